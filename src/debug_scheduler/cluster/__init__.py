@@ -1,0 +1,1 @@
+"""The cluster in memory: node columns and pod indexes."""

@@ -1,0 +1,1 @@
+"""Scheduler configuration: models, merging and importers."""

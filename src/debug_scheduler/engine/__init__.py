@@ -1,0 +1,1 @@
+"""Profiles, the scheduling attempt and the queue."""

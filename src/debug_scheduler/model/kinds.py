@@ -1,0 +1,62 @@
+"""The kinds of object that scheduling reads, and where the API serves them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Kind:
+    name: str
+    api_version: str
+    plural: str
+    namespaced: bool
+    optional: bool = False  # Older API servers do not serve it.
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+        scope = f"namespaces/{namespace}" if namespace and self.namespaced else ""
+        return "/".join(part for part in (root, scope, self.plural, name, subresource) if part)
+
+
+POD = Kind("Pod", "v1", "pods", True)
+NODE = Kind("Node", "v1", "nodes", False)
+NAMESPACE = Kind("Namespace", "v1", "namespaces", False)
+SERVICE = Kind("Service", "v1", "services", True)
+REPLICATION_CONTROLLER = Kind("ReplicationController", "v1", "replicationcontrollers", True)
+REPLICA_SET = Kind("ReplicaSet", "apps/v1", "replicasets", True)
+STATEFUL_SET = Kind("StatefulSet", "apps/v1", "statefulsets", True)
+DISRUPTION_BUDGET = Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", True)
+VOLUME = Kind("PersistentVolume", "v1", "persistentvolumes", False)
+VOLUME_CLAIM = Kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims", True)
+STORAGE_CLASS = Kind("StorageClass", "storage.k8s.io/v1", "storageclasses", False)
+CSI_NODE = Kind("CSINode", "storage.k8s.io/v1", "csinodes", False)
+CSI_DRIVER = Kind("CSIDriver", "storage.k8s.io/v1", "csidrivers", False)
+STORAGE_CAPACITY = Kind("CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", True)
+VOLUME_ATTACHMENT = Kind("VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", False)
+DEVICE_CLASS = Kind("DeviceClass", "resource.k8s.io/v1", "deviceclasses", False, optional=True)
+RESOURCE_SLICE = Kind("ResourceSlice", "resource.k8s.io/v1", "resourceslices", False, optional=True)
+RESOURCE_CLAIM = Kind("ResourceClaim", "resource.k8s.io/v1", "resourceclaims", True, optional=True)
+
+# What the scheduler caches.
+WATCHED = (
+    NAMESPACE, NODE, POD, SERVICE, REPLICATION_CONTROLLER, REPLICA_SET, STATEFUL_SET, DISRUPTION_BUDGET,
+    VOLUME, VOLUME_CLAIM, STORAGE_CLASS, CSI_NODE, CSI_DRIVER, STORAGE_CAPACITY, VOLUME_ATTACHMENT,
+    DEVICE_CLASS, RESOURCE_SLICE, RESOURCE_CLAIM,
+)  # fmt: skip
+
+# What the API server and the controllers read to make a pod: needed only to stand in for them.
+PRIORITY_CLASS = Kind("PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", False)
+RUNTIME_CLASS = Kind("RuntimeClass", "node.k8s.io/v1", "runtimeclasses", False)
+LIMIT_RANGE = Kind("LimitRange", "v1", "limitranges", True)
+CLAIM_TEMPLATE = Kind(
+    "ResourceClaimTemplate", "resource.k8s.io/v1", "resourceclaimtemplates", True, optional=True
+)
+DEPLOYMENT = Kind("Deployment", "apps/v1", "deployments", True)
+DAEMON_SET = Kind("DaemonSet", "apps/v1", "daemonsets", True)
+JOB = Kind("Job", "batch/v1", "jobs", True)
+SUPPORTING = (PRIORITY_CLASS, RUNTIME_CLASS, LIMIT_RANGE, CLAIM_TEMPLATE, DEPLOYMENT, DAEMON_SET, JOB)
+
+BY_NAME = {kind.name: kind for kind in (*WATCHED, *SUPPORTING)}

@@ -1,0 +1,1 @@
+"""Scheduling from files, with no cluster."""

@@ -1,0 +1,1 @@
+"""From a decision to annotations and explanations."""
