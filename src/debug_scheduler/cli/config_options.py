@@ -1,0 +1,108 @@
+"""The options that choose a scheduling policy, shared by every command that schedules."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from debug_scheduler.config.catalog import PluginInfo
+    from debug_scheduler.config.settings import Knobs, Settings
+
+
+@dataclass(frozen=True)
+class ConfigOptions:
+    path: Path | None = None
+    weights: Mapping[str, int] = field(default_factory=dict)
+    compact: bool = False
+    plugins: tuple[str, ...] = ()  # The values of --plugin, not yet imported.
+
+    @property
+    def knobs(self) -> Knobs:
+        from debug_scheduler.config.settings import Knobs
+
+        return Knobs(weights=self.weights, compact=self.compact)
+
+    def load(self, *, extra: Mapping[str, PluginInfo] = {}, enable: Collection[str] = ()) -> Settings:
+        """Read the file and turn the knobs. Showing `Settings.warnings` is up to the caller."""
+        from debug_scheduler.config.settings import load_settings
+
+        return load_settings(self.path, extra=extra, enable=enable, knobs=self.knobs)
+
+
+def _weights(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, int]:
+    weights: dict[str, int] = {}
+    for value in values:
+        found = re.fullmatch(r"\s*([^=\s]+)\s*=\s*(-?[0-9]{1,9})\s*", value)
+        if not found:
+            raise click.BadParameter(f"expected PLUGIN=N, such as ImageLocality=3, got {value!r}")
+        if weights.setdefault(found[1], int(found[2])) != int(found[2]):
+            raise click.BadParameter(f"{found[1]!r} is given two different weights")
+    return weights
+
+
+_FILE = click.Path(path_type=Path, readable=False)
+_OPTIONS = (
+    click.option(
+        "--config",
+        "config_file",
+        type=_FILE,
+        metavar="FILE",
+        help="A KubeSchedulerConfiguration, a legacy Policy or a TKE scheduler policy.",
+    ),
+    click.option(
+        "--policy-config-file",
+        type=_FILE,
+        metavar="FILE",
+        help="kube-scheduler's old flag; same as --config.",
+    ),
+    click.option(
+        "--weight",
+        "weights",
+        multiple=True,
+        metavar="PLUGIN=N",
+        callback=_weights,
+        help="A scoring plugin's weight, 0 to 100; 0 turns its scoring off. Repeatable.",
+    ),
+    click.option(
+        "--compact",
+        is_flag=True,
+        help="Pack pods onto few nodes: MostAllocated, with weight 5 unless --weight MostAllocated=N.",
+    ),
+    click.option(
+        "--plugin",
+        "plugins",
+        multiple=True,
+        metavar="FILE|MODULE",
+        help="Load your own plugins from a Python file or module. Repeatable.",
+    ),
+)
+
+
+def config_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options to a command, which receives them as one argument, `config: ConfigOptions`."""
+
+    @functools.wraps(command)
+    def collect(
+        *args: Any,
+        config_file: Path | None,
+        policy_config_file: Path | None,
+        weights: dict[str, int],
+        compact: bool,
+        plugins: tuple[str, ...],
+        **others: Any,
+    ) -> Any:
+        if config_file and policy_config_file:
+            raise click.UsageError("Give --config or --policy-config-file, not both.")
+        config = ConfigOptions(config_file or policy_config_file, weights, compact, plugins)
+        return command(*args, config=config, **others)
+
+    for option in reversed(_OPTIONS):
+        option(collect)
+    return collect

@@ -1,0 +1,108 @@
+"""The way in: from a file in any supported format, and the knobs, to what the scheduler runs."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from debug_scheduler.config.catalog import BUILT_IN, PluginInfo
+from debug_scheduler.config.documents import MAX_BYTES, read_document
+from debug_scheduler.config.fields import Invalid, in_full, validate
+from debug_scheduler.config.formats import to_v1
+from debug_scheduler.config.knobs import Knobs, enable_everywhere, turn_knobs
+from debug_scheduler.config.profiles import ProfilePlan, plan_profiles
+from debug_scheduler.config.schema import API_VERSION, KIND, Configuration
+from debug_scheduler.errors import UserError
+
+__all__ = ["Knobs", "Settings", "load_settings", "parse_settings"]
+
+# Someone who starts us without a file is trying one process out, and may have no right to a Lease.
+_WITHOUT_A_FILE = {"apiVersion": API_VERSION, "kind": KIND, "leaderElection": {"leaderElect": False}}
+
+
+@dataclass(frozen=True)
+class Settings:
+    configuration: Configuration  # As v1, with the knobs written in.
+    profiles: tuple[ProfilePlan, ...]
+    warnings: tuple[str, ...]
+    revision: str  # The same for any two files that decide alike, however they are written.
+
+
+def load_settings(
+    path: Path | None,
+    *,
+    extra: Mapping[str, PluginInfo] = {},
+    enable: Collection[str] = (),
+    knobs: Knobs | None = None,
+) -> Settings:
+    """As `parse_settings`, from a file; with no path, the defaults."""
+    if path is None:
+        return parse_settings(
+            _WITHOUT_A_FILE, "default configuration", extra=extra, enable=enable, knobs=knobs
+        )
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}") from None
+    return parse_settings(text, str(path), extra=extra, enable=enable, knobs=knobs)
+
+
+def parse_settings(
+    document: str | bytes | Mapping[str, Any],
+    source: str,
+    *,
+    extra: Mapping[str, PluginInfo] = {},
+    enable: Collection[str] = (),
+    knobs: Knobs | None = None,
+) -> Settings:
+    """Read a document in any supported format. Errors and warnings start with `source`.
+
+    `extra` describes users' own plugins. Those also named in `enable` run in every profile
+    that does not mention them; the others run only where the document enables them.
+    """
+    if taken := extra.keys() & BUILT_IN.keys():
+        raise UserError(f"the plugin name {min(taken)} belongs to a built-in plugin; choose another")
+    catalog = {**BUILT_IN, **extra}
+    warnings: list[str] = []
+    try:
+        given = document if isinstance(document, Mapping) else read_document(document)
+        configuration = validate(Configuration, to_v1(given, catalog, warnings))
+        if enable:
+            configuration = enable_everywhere(configuration, enable, catalog)
+        if knobs and knobs != Knobs():
+            plan_profiles(configuration, catalog, [])  # A knob must not hide a mistake in the file.
+            configuration = turn_knobs(configuration, knobs, catalog)
+        profiles = plan_profiles(configuration, catalog, warnings)
+    except Invalid as error:
+        raise error.within(source) from None
+    return Settings(
+        configuration=configuration,
+        profiles=profiles,
+        warnings=tuple(f"{source}: {warning}" for warning in warnings),
+        revision=_revision(configuration, profiles),
+    )
+
+
+def _revision(configuration: Configuration, profiles: tuple[ProfilePlan, ...]) -> str:
+    policy = {
+        "profiles": {
+            plan.scheduler_name: [
+                plan.percentage_of_nodes_to_score,
+                # Scores add up, so their order decides nothing.
+                {
+                    point: sorted(names) if "Score" in point else names
+                    for point, names in plan.plugins.items()
+                },
+                plan.weights,
+                {name: in_full(arguments) for name, arguments in plan.arguments.items()},
+            ]
+            for plan in profiles
+        },
+        # The revision is published on pods, so credentials stay out of it.
+        "extenders": [in_full(extender) | {"tlsConfig": None} for extender in configuration.extenders],
+        "backoff": [configuration.pod_initial_backoff_seconds, configuration.pod_max_backoff_seconds],
+    }
+    return hashlib.sha256(json.dumps(policy, sort_keys=True).encode()).hexdigest()[:10]
