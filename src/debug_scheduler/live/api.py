@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
@@ -90,6 +91,17 @@ class _Discovery(msgspec.Struct):
 def backoff(failures: int) -> float:
     """Seconds to wait after that many failures in a row: jittered, and 3 at most."""
     return min(3.0, 0.1 * 2.0 ** min(failures, 10)) * random.uniform(0.5, 1.0)
+
+
+def describe_failure(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientHttpProxyError):  # Its own text holds the proxy's password.
+        return f"the proxy said {error.status} {error.message}"
+    return "timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+
+
+def micro_time(timestamp: float) -> str:
+    """The API's MicroTime, which must have exactly six decimals."""
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 class TokenBucket:
@@ -256,10 +268,7 @@ class Api:
                 raise error
 
     def _no_answer(self, error: Exception) -> ApiError:
-        cause = "timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
-        if isinstance(error, aiohttp.ClientHttpProxyError):  # Its text holds the proxy's password.
-            cause = f"the proxy said {error.status} {error.message}"
-        return ApiError(0, "NoAnswer", f"no answer from {self.credentials.server}: {cause}")
+        return ApiError(0, "NoAnswer", f"no answer from {self.credentials.server}: {describe_failure(error)}")
 
     async def watch(
         self, path: str, params: Mapping[str, str], *, inactivity_timeout: float

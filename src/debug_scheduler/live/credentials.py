@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """Where the API server is and how to log in to it, kept fresh for as long as the process runs."""
 
 import asyncio
@@ -273,8 +274,8 @@ class _PluginStatus(msgspec.Struct, rename="camel"):
 
 def _run_plugin(plugin: Exec, chosen: Selection) -> _PluginStatus:
     # Imported here, since it takes a second. KubeConfigLoader would only log a plugin's failure.
-    from kubernetes.config.exec_provider import ExecProvider  # type: ignore[import-untyped]
-    from kubernetes.config.kube_config import ConfigNode  # type: ignore[import-untyped]
+    from kubernetes.config.exec_provider import ExecProvider
+    from kubernetes.config.kube_config import ConfigNode
 
     settings = msgspec.to_builtins(plugin)
     if os.sep in plugin.command:
