@@ -31,8 +31,11 @@ class ConfigOptions:
 
     def load(self, *, extra: Mapping[str, PluginInfo] = {}, enable: Collection[str] = ()) -> Settings:
         """Read the file and turn the knobs. Showing `Settings.warnings` is up to the caller."""
-        from debug_scheduler.config.settings import load_settings
+        from debug_scheduler.config.settings import load_settings, parse_settings
 
+        if self.path == Path("-"):
+            text = click.get_binary_stream("stdin").read()
+            return parse_settings(text, "standard input", extra=extra, enable=enable, knobs=self.knobs)
         return load_settings(self.path, extra=extra, enable=enable, knobs=self.knobs)
 
 

@@ -81,6 +81,24 @@ DEFAULT_WEIGHTS: Mapping[str, int] = {
 }
 
 # Rules that kube-scheduler has dropped. They run only where a profile names them.
-OPTIONAL: Mapping[str, PluginInfo] = {}
+OPTIONAL: Mapping[str, PluginInfo] = {
+    "NodeCondition": _at(Point.FILTER),
+    "NodeMemoryPressure": _at(Point.FILTER),
+    "NodeDiskPressure": _at(Point.FILTER),
+    "NodePIDPressure": _at(Point.FILTER),
+    "EBSLimits": _at(Point.FILTER, takes=arguments.VolumeCountArgs),
+    "GCEPDLimits": _at(Point.FILTER, takes=arguments.VolumeCountArgs),
+    "AzureDiskLimits": _at(Point.FILTER, takes=arguments.VolumeCountArgs),
+    "CinderLimits": _at(Point.FILTER, takes=arguments.VolumeCountArgs),
+    "NodeLabel": _at(Point.FILTER, Point.SCORE, takes=arguments.NodeLabelArgs),
+    "ServiceAffinity": _at(*_FILTERS, Point.SCORE, takes=arguments.ServiceAffinityArgs),
+    "SelectorSpread": _at(*_SCORES),
+    "ServiceSpreading": _at(*_SCORES),
+    "NodePreferAvoidPods": _at(Point.SCORE),
+    "NodeResourcesLeastAllocated": _at(Point.SCORE, takes=arguments.AllocatedArgs),
+    "NodeResourcesMostAllocated": _at(Point.SCORE, takes=arguments.AllocatedArgs),
+    "NodeResourceLimits": _at(Point.SCORE),
+    "EqualPriority": _at(Point.SCORE),
+}
 
 BUILT_IN: Mapping[str, PluginInfo] = {**UPSTREAM, **OPTIONAL}

@@ -37,7 +37,7 @@ class _Loader(yaml.SafeLoader):
 
 # Kubernetes reads 2024-01-01 and = as strings.
 for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
 
 
 def read_document(text: str | bytes) -> Mapping[str, Any]:

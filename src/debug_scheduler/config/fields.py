@@ -48,6 +48,10 @@ class Invalid(UserError):
         super().__init__("\n".join(problems))
         self.problems = problems
 
+    def inside(self, field: str) -> "Invalid":
+        """For a document that is itself the value of a field."""
+        return Invalid(*(f"{field}: {problem}" for problem in self.problems))
+
     def within(self, source: str) -> UserError:
         lines = [f"{source}: {problem}" for problem in self.problems[:_MOST_PROBLEMS]]
         if len(self.problems) > _MOST_PROBLEMS:
@@ -87,6 +91,9 @@ def model_within(annotation: Any) -> type[BaseModel] | None:
 
 
 def quoted(value: object) -> str:
+    """A user's value, for a message. A block may hold a private key, so it is only described."""
+    if isinstance(value, Mapping | list):
+        return "a list" if isinstance(value, list) else "a mapping"
     return clip(repr(value), 80)
 
 
@@ -121,8 +128,7 @@ _EXPECTED = {
 
 def _problem(model: type[BaseModel], details: ErrorDetails, path: str) -> str:
     kind, steps, given = details["type"], details["loc"], details["input"]
-    # A misplaced block may hold a private key, so only scalars are echoed.
-    shown = {dict: "a mapping", list: "a list"}.get(type(given)) or quoted(given)
+    shown = quoted(given)
     if kind == "extra_forbidden":
         cause = "unknown field" + hint(str(steps[-1]), _fields_at(model, steps[:-1]))
     elif kind == "missing":
@@ -160,8 +166,7 @@ def integer(low: int = -(2**31), high: int = 2**31 - 1) -> BeforeValidator:
     def check(given: object) -> int:
         value = _whole(given)
         if type(value) is not int:
-            shown = "a block" if isinstance(value, dict | list) else quoted(value)
-            raise ValueError(f"expected a whole number, got {shown}")
+            raise ValueError(f"expected a whole number, got {quoted(value)}")
         if not low <= value <= high:
             at_least = value < low and high >= 2**31 - 1
             raise ValueError(

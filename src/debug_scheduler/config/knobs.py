@@ -17,7 +17,7 @@ _COMPACT_WEIGHT = 5
 
 @dataclass(frozen=True)
 class Knobs:
-    """`weights` takes scoring plugins, and LeastAllocated or MostAllocated for NodeResourcesFit's strategy."""
+    """`weights` takes scoring plugins, and NodeResourcesFit's strategies LeastAllocated and MostAllocated."""
 
     weights: Mapping[str, int] = field(default_factory=dict)
     compact: bool = False

@@ -115,13 +115,13 @@ def _bad_entries(plugins: Plugins, catalog: Catalog, path: str) -> Iterator[str]
         for index, plugin in enumerate(chosen.enabled):
             where = f"{path}.{key}.enabled[{index}].name"
             if plugin.name not in catalog:
-                yield f"{where}: {_unknown(plugin.name, catalog)}"
+                yield f"{where}: {unknown_plugin(plugin.name, catalog)}"
             elif key in points and points[key] not in catalog[plugin.name].points:
                 its_own = ", ".join(point.key for point in Point if point in catalog[plugin.name].points)
                 yield f"{where}: {plugin.name} does not run at {key}, only at {its_own}"
 
 
-def _unknown(name: str, catalog: Catalog) -> str:
+def unknown_plugin(name: str, catalog: Catalog) -> str:
     advice = hint(name, catalog) if nearest(name, catalog) else "; load your own plugins with --plugin"
     return f"no plugin is called {quoted(name)}{advice}"
 
@@ -131,7 +131,7 @@ def _arguments(profile: Profile, enabled: Catalog, catalog: Catalog, path: str) 
     for index, entry in enumerate(profile.plugin_config):
         # Like upstream, check the arguments of disabled plugins too.
         if entry.name in catalog and (model := catalog[entry.name].arguments):
-            given[entry.name] = _read_arguments(entry, model, f"{path}.pluginConfig[{index}].args")
+            given[entry.name] = read_arguments(entry, model, f"{path}.pluginConfig[{index}].args")
     return {
         name: given[name]
         if name in given
@@ -141,7 +141,7 @@ def _arguments(profile: Profile, enabled: Catalog, catalog: Catalog, path: str) 
     }
 
 
-def _read_arguments(entry: PluginConfig, model: type[BaseModel], path: str) -> BaseModel:
+def read_arguments(entry: PluginConfig, model: type[BaseModel], path: str) -> BaseModel:
     args = dict(entry.args)
     if "kind" not in model.model_fields:
         args.pop("apiVersion", None)
@@ -161,12 +161,12 @@ def _without_effect(profile: Profile, plan: ProfilePlan, catalog: Catalog, path:
         for index, plugin in enumerate(chosen.disabled):
             if plugin.name != "*" and plugin.name not in catalog:
                 where = f"{path}.plugins.{key}.disabled[{index}]"
-                yield f"{where} has no effect: {_unknown(plugin.name, catalog)}"
+                yield f"{where} has no effect: {unknown_plugin(plugin.name, catalog)}"
     enabled = {name for names in plan.plugins.values() for name in names}
     for index, entry in enumerate(profile.plugin_config):
         where = f"{path}.pluginConfig[{index}] has no effect"
         if entry.name not in catalog:
-            yield f"{where}: {_unknown(entry.name, catalog)}"
+            yield f"{where}: {unknown_plugin(entry.name, catalog)}"
         elif entry.name not in enabled:
             yield f"{where}: {entry.name} is not enabled"
         elif entry.args.keys() - {"apiVersion", "kind"} and not catalog[entry.name].arguments:

@@ -67,7 +67,7 @@ class Plugins(Model):
 
 class PluginConfig(Model):
     name: Name
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = Field(default_factory=dict)
 
 
 class Profile(Model):
@@ -172,6 +172,11 @@ class Extender(Model):
     node_cache_capable: Flag = False
     managed_resources: tuple[ManagedResource, ...] = ()
     ignorable: Flag = False
+
+    @property
+    def public_url(self) -> str:
+        """The URL without a user name or password."""
+        return re.sub("//[^/]*@", "//", self.url_prefix, count=1)
 
     @field_validator("url_prefix")
     @classmethod

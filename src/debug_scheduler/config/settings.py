@@ -102,7 +102,10 @@ def _revision(configuration: Configuration, profiles: tuple[ProfilePlan, ...]) -
             for plan in profiles
         },
         # The revision is published on pods, so credentials stay out of it.
-        "extenders": [in_full(extender) | {"tlsConfig": None} for extender in configuration.extenders],
+        "extenders": [
+            in_full(extender) | {"tlsConfig": None, "urlPrefix": extender.public_url}
+            for extender in configuration.extenders
+        ],
         "backoff": [configuration.pod_initial_backoff_seconds, configuration.pod_max_backoff_seconds],
     }
     return hashlib.sha256(json.dumps(policy, sort_keys=True).encode()).hexdigest()[:10]

@@ -1,0 +1,100 @@
+"""`debug-scheduler config`: check, convert and show configuration."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from debug_scheduler.cli.config_options import ConfigOptions, config_options
+from debug_scheduler.model.text import printable
+
+if TYPE_CHECKING:
+    from debug_scheduler.config.settings import Settings
+
+_file_argument = click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+
+
+@click.group()
+def command() -> None:
+    """Check, convert, show and apply configuration.
+
+    FILE is a KubeSchedulerConfiguration (v1, v1beta3 or v1beta2), a legacy Policy or a TKE scheduler
+    policy, in YAML or JSON, alone or in a ConfigMap. A FILE of - is standard input.
+    """
+
+
+@command.command()
+@_file_argument
+@config_options
+def convert(file: Path | None, config: ConfigOptions) -> None:
+    """Print FILE as a KubeSchedulerConfiguration v1.
+
+    The knobs are written in. Whatever could not be carried over is reported on standard error.
+    """
+    from debug_scheduler.config.describe import as_yaml, beyond_upstream
+
+    settings = _load(with_file(config, file, required=not (config.weights or config.compact)))
+    if plugins := beyond_upstream(settings):
+        _warn([f"only debug-scheduler can run the result: kube-scheduler has no {', '.join(plugins)}"])
+    click.echo(as_yaml(settings), nl=False)
+
+
+@command.command()
+@_file_argument
+@click.option("--strict", is_flag=True, help="Exit with status 1 if there are warnings.")
+@config_options
+def validate(file: Path | None, strict: bool, config: ConfigOptions) -> None:
+    """Check FILE as the scheduler would at start.
+
+    Exits with status 2 if it would be refused.
+    """
+    config = with_file(config, file, required=True)
+    settings = _load(config)
+    count = len(settings.warnings)
+    verdict = f"valid, with {count} warning{'s' * (count > 1)}" if count else "valid"
+    click.echo(printable(f"{config.path}: {verdict} (revision {settings.revision})"))
+    if strict and count:
+        raise SystemExit(1)
+
+
+@command.command()
+@_file_argument
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@config_options
+def show(file: Path | None, output: str, config: ConfigOptions) -> None:
+    """Show the plugins, weights and arguments in effect.
+
+    Without FILE, shows the defaults.
+    """
+    from debug_scheduler.config.describe import effective, effective_text
+
+    settings = _load(with_file(config, file, required=False))
+    if output == "json":
+        click.echo(json.dumps(effective(settings), indent=2))
+    else:
+        click.echo(printable(effective_text(settings)))
+
+
+def with_file(config: ConfigOptions, file: Path | None, *, required: bool) -> ConfigOptions:
+    """Here the file may be an argument as well as --config."""
+    if file and config.path:
+        raise click.UsageError("Give the file once: as an argument or with --config.")
+    if required and not (file or config.path):
+        raise click.UsageError("Missing argument 'FILE'.")
+    return dataclasses.replace(config, path=file or config.path)
+
+
+def _load(config: ConfigOptions) -> Settings:
+    settings = config.load()
+    _warn(settings.warnings)
+    return settings
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {printable(warning)}", err=True)

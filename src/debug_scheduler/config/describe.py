@@ -1,0 +1,67 @@
+"""Settings as data and as text, for `config convert` and `config show`."""
+
+from typing import Any
+
+import yaml
+
+from debug_scheduler.config.catalog import UPSTREAM, Point
+from debug_scheduler.config.fields import as_written, in_full
+from debug_scheduler.config.settings import Settings
+
+
+def as_yaml(settings: Settings) -> str:
+    """A v1 file that gives the same settings. It states only what the original stated."""
+    written = as_written(settings.configuration)
+    ordered = {key: written.pop(key) for key in ("apiVersion", "kind")} | written
+    return yaml.safe_dump(ordered, sort_keys=False)
+
+
+def beyond_upstream(settings: Settings) -> list[str]:
+    """The enabled plugins that kube-scheduler does not have."""
+    enabled = {name for plan in settings.profiles for names in plan.plugins.values() for name in names}
+    return sorted(enabled - UPSTREAM.keys())
+
+
+def effective(settings: Settings) -> dict[str, Any]:
+    """What runs, with every default filled in, and no credentials."""
+    return {
+        "version": 1,
+        "revision": settings.revision,
+        "profiles": [
+            {
+                "schedulerName": plan.scheduler_name,
+                "percentageOfNodesToScore": plan.percentage_of_nodes_to_score,
+                "plugins": {point.key: list(plan.plugins[point]) for point in Point},
+                "weights": dict(plan.weights),
+                "arguments": {name: in_full(model) for name, model in sorted(plan.arguments.items())},
+            }
+            for plan in settings.profiles
+        ],
+        "extenders": [
+            {key: value for key, value in in_full(extender).items() if key != "tlsConfig"}
+            | {"urlPrefix": extender.public_url}
+            for extender in settings.configuration.extenders
+        ],
+    }
+
+
+def effective_text(settings: Settings) -> str:
+    shown = effective(settings)
+    lines = [f"Revision {settings.revision}"]
+    for profile in shown["profiles"]:
+        percentage = profile["percentageOfNodesToScore"]
+        share = f"{percentage}% of nodes" if 0 < percentage < 100 else "every node"
+        lines += ["", f"Profile {profile['schedulerName']}, scoring {share}", "  Plugins, in run order"]
+        lines += [f"    {key:<12}{', '.join(names)}" for key, names in profile["plugins"].items() if names]
+        for title, values in (("Weights", profile["weights"]), ("Arguments", profile["arguments"])):
+            width = max(map(len, values), default=0) + 2
+            rows = [f"    {name:<{width}}{_inline(value)}" for name, value in values.items() if value != {}]
+            lines += [f"  {title}", *rows] if rows else []
+    for extender in shown["extenders"]:
+        lines += ["", f"Extender {extender.pop('urlPrefix')}"]
+        lines += [f"  {key:<18}{_inline(value)}" for key, value in extender.items() if value]
+    return "\n".join(lines)
+
+
+def _inline(value: object) -> str:
+    return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=10**6).strip()[1:-1]
