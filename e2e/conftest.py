@@ -2,7 +2,8 @@
 
 cluster          A bare API server, shared by a worker's tests and wiped after each. No controller runs and
                  nothing starts or ends pods: a gracefully deleted pod stays Terminating.
-full_cluster     The same with kube-controller-manager and stand-in nodes. It starts with no nodes.
+full_cluster     The same with kube-controller-manager and stand-in nodes: a node that a test creates becomes
+                 Ready, its pods become Running, and deleted pods go away. It starts with no nodes.
 own_cluster      A private bare API server, for tests that stop it: `own_cluster.control_plane`.
 start_cluster    `start_cluster(version=None, controllers=(), api_server_flags=())` makes a private one.
 start_scheduler  `start_scheduler(config=None, flags=[], kubeconfig=None, upstream=False, wait=True)` returns
@@ -22,6 +23,7 @@ import pytest
 
 from debug_scheduler.sandbox.control_plane import WORKLOAD_CONTROLLERS, ControlPlane
 from debug_scheduler.sandbox.servers import find_servers
+from debug_scheduler.sandbox.stand_ins import StandInNodes
 from e2e.harness import Cluster, Scheduler
 
 EXISTING = os.environ.get("E2E_KUBECONFIG")
@@ -66,7 +68,9 @@ def _shared_cluster():
 @pytest.fixture(scope="session")
 def _shared_full_cluster():
     with _shared(controllers=WORKLOAD_CONTROLLERS) as shared:
-        yield shared
+        real_nodes = {node["metadata"]["name"] for node in shared.list("Node")}
+        with StandInNodes(shared.kubeconfig, ignored=real_nodes):
+            yield shared
 
 
 @pytest.fixture

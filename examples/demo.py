@@ -1,0 +1,53 @@
+"""`make demo`: start the sandbox, schedule the pods of demo.yaml, say why for each, and exit."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from debug_scheduler.config.settings import load_settings
+from debug_scheduler.errors import UserError
+from debug_scheduler.sandbox.sandbox import Sandbox
+
+
+def kubectl(sandbox: Sandbox, *arguments: str, stdin: str = "") -> str:
+    if not sandbox.kubectl:
+        raise UserError("the demo needs kubectl, beside the servers or on the PATH")
+    options = [f"--kubeconfig={sandbox.kubeconfig}", f"--cache-dir={sandbox.control_plane.folder}"]
+    return subprocess.check_output([sandbox.kubectl, *options, *arguments], input=stdin, text=True)
+
+
+def schedule(sandbox: Sandbox, pod: dict) -> None:
+    kubectl(sandbox, "create", "--validate=false", "--filename=-", stdin=json.dumps(pod))
+    decided = '--for=jsonpath={.status.conditions[?(@.type=="PodScheduled")].status}'
+    kubectl(sandbox, "wait", decided, "--timeout=2m", f"pod/{pod['metadata']['name']}")
+
+
+def explain(sandbox: Sandbox, name: str) -> None:
+    pod = json.loads(kubectl(sandbox, "get", "pod", name, "--output=json"))
+    condition = next(each for each in pod["status"]["conditions"] if each["type"] == "PodScheduled")
+    node = pod["spec"].get("nodeName")
+    print(f"{name} is on {node}" if node else f"{name} is Pending: {condition['message']}")
+    print(f"  {pod['metadata']['annotations']['debug-scheduler/summary']}")
+
+
+def main() -> None:
+    print("Starting a sandbox with three nodes of 4 CPUs each ...", flush=True)
+    with Sandbox(nodes=3) as sandbox:
+        sandbox.start_scheduler(load_settings(None))
+        for pod in yaml.safe_load_all(Path(__file__).with_suffix(".yaml").read_text()):
+            schedule(sandbox, pod)
+            print(flush=True)
+            explain(sandbox, pod["metadata"]["name"])
+    print("\nThe sandbox is gone. To keep one and use kubectl on it, run: .venv/bin/debug-scheduler sandbox")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

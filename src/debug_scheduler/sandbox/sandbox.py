@@ -1,0 +1,129 @@
+"""A cluster to play in: a control plane, stand-in nodes and our scheduler."""
+
+import asyncio
+import contextlib
+import http.client
+import json
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn, Self
+
+from debug_scheduler.config.fields import as_written
+from debug_scheduler.config.settings import Settings
+from debug_scheduler.live.api import Api
+from debug_scheduler.live.credentials import load_credentials
+from debug_scheduler.model.kinds import NODE
+from debug_scheduler.sandbox.control_plane import WORKLOAD_CONTROLLERS, ControlPlane
+from debug_scheduler.sandbox.servers import Servers
+from debug_scheduler.sandbox.stand_ins import DEFAULT_ROOM, Json, StandInNodes
+from debug_scheduler.sandbox.workspace import LOOPBACK, Process, free_port
+
+_UNNAMED = "default-scheduler"  # What the API server gives a pod that names no scheduler.
+
+
+def starter_node(number: int) -> Json:
+    name = f"node-{number}"
+    labels = {
+        "kubernetes.io/hostname": name,
+        "topology.kubernetes.io/zone": f"zone-{'abc'[(number - 1) % 3]}",
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels},
+        "status": {"capacity": DEFAULT_ROOM, "allocatable": DEFAULT_ROOM},
+    }
+
+
+def sandbox_configuration(settings: Settings) -> Json:
+    """The user's configuration, for the sandbox's one and only scheduler.
+
+    Unless a profile is named default-scheduler, the first also goes by that name, so that manifests work
+    unchanged. The connection is dropped: a file made for a real cluster must not lead there.
+    """
+    given = settings.configuration
+    profiles = [as_written(profile) | {"schedulerName": profile.scheduler_name} for profile in given.profiles]
+    if all(profile["schedulerName"] != _UNNAMED for profile in profiles):
+        profiles.append(profiles[0] | {"schedulerName": _UNNAMED})
+    return as_written(given) | {
+        "apiVersion": given.api_version,
+        "kind": given.kind,
+        "clientConnection": {},
+        "leaderElection": {"leaderElect": False},
+        "profiles": profiles,
+    }
+
+
+class Sandbox:
+    """A context manager that blocks until the cluster is up. Scheduling is a step of its own:
+
+    with Sandbox() as sandbox:
+        sandbox.start_scheduler(load_settings(None))
+        sandbox.serve_forever()
+    """
+
+    def __init__(self, servers: Servers | None = None, *, nodes: int = 3) -> None:
+        self.control_plane = ControlPlane(servers, controllers=WORKLOAD_CONTROLLERS)
+        self.scheduler: Process | None = None
+        self._nodes = nodes
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.control_plane.kubeconfig
+
+    @property
+    def kubectl(self) -> str | None:
+        """The kubectl that came with the servers, or else the user's."""
+        return shutil.which(self.control_plane.servers.folder / "kubectl") or shutil.which("kubectl")
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as parts:
+            parts.enter_context(self.control_plane)
+            self._stand_ins = parts.enter_context(StandInNodes(self.kubeconfig))
+            asyncio.run(self.add_starter_nodes())
+            self._parts = parts.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._parts.close()
+
+    async def add_starter_nodes(self) -> None:
+        async with Api(load_credentials(str(self.kubeconfig))) as api:
+            nodes = (starter_node(number + 1) for number in range(self._nodes))
+            await asyncio.gather(*(api.call("POST", NODE.path(), node) for node in nodes))
+
+    def start_scheduler(self, settings: Settings, flags: Sequence[str] = ()) -> Process:
+        """Start `debug-scheduler run`, in place of any earlier one, and wait until it is ready."""
+        if self.scheduler:
+            self.scheduler.kill()
+        config, port = self.control_plane.folder / "scheduler.json", free_port()
+        config.write_text(json.dumps(sandbox_configuration(settings)))
+        command = [sys.executable, "-m", "debug_scheduler", "run", f"--listen={LOOPBACK}:{port}"]
+        command += [f"--config={config}", f"--kubeconfig={self.kubeconfig}", *flags]
+        # In the user's folder, since the flags and the configuration may hold relative paths.
+        self.scheduler = self.control_plane.workspace.spawn("debug-scheduler", command, cwd=Path.cwd())
+        self.scheduler.wait_until(lambda: _is_ready(port))
+        return self.scheduler
+
+    def check(self) -> None:
+        """Raise if any part has stopped."""
+        self.control_plane.check()
+        self._stand_ins.check()
+        if self.scheduler:
+            self.scheduler.check()
+
+    def serve_forever(self) -> NoReturn:
+        while True:
+            self.check()
+            time.sleep(0.5)
+
+
+def _is_ready(port: int) -> bool:
+    connection = http.client.HTTPConnection(LOOPBACK, port, timeout=5)
+    with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
+        connection.request("GET", "/readyz")
+        return connection.getresponse().status == http.HTTPStatus.OK
+    return False
