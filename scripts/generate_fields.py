@@ -1,0 +1,138 @@
+"""Write offline/fields.json, the table of valid fields, from the `kubernetes` package's models.
+
+Importing those models takes two seconds, which is too long for every command. Run this after an
+upgrade of the package: python scripts/generate_fields.py
+
+A field's type is null (scheduling does not read it), a scalar's name, a record's name, `[]T` for a list
+or `{}T` for a map. A trailing `!` marks a required field.
+"""
+
+import json
+import re
+from pathlib import Path
+
+from kubernetes.client import models
+
+from debug_scheduler.model.kinds import BY_NAME
+
+TARGET = Path(__file__).parent.parent / "src/debug_scheduler/offline/fields.json"
+
+# Records of which scheduling reads only these fields. Snapshots hold nothing else of them.
+ONLY = {
+    "ObjectMeta": """name generateName namespace uid resourceVersion generation labels annotations
+        ownerReferences creationTimestamp deletionTimestamp deletionGracePeriodSeconds""",
+    "Container": "name image ports resources restartPolicy resizePolicy",
+    "ContainerStatus": "name resources allocatedResources",
+    "Volume": """name persistentVolumeClaim ephemeral csi awsElasticBlockStore azureDisk azureFile cinder
+        gcePersistentDisk iscsi portworxVolume rbd vsphereVolume""",
+    "PodStatus": """phase conditions nominatedNodeName startTime qosClass resize containerStatuses
+        initContainerStatuses resources allocatedResources resourceClaimStatuses extendedResourceClaimStatus
+        nodeAllocatableResourceClaimStatuses""",
+    "NodeSpec": "taints unschedulable podPreemptionPolicy",
+    "NodeStatus": "capacity allocatable conditions images declaredFeatures",
+    "NodeCondition": "type status reason",
+    "Service": "apiVersion kind metadata spec",
+    "ServiceSpec": "selector ports",
+    "DaemonSet": "apiVersion kind metadata spec",
+    "Deployment": "apiVersion kind metadata spec",
+    "ReplicaSet": "apiVersion kind metadata spec",
+    "ReplicationController": "apiVersion kind metadata spec",
+    "StatefulSet": "apiVersion kind metadata spec",
+    "JobSpec": "template selector manualSelector parallelism completions completionMode suspend scheduling",
+    "JobStatus": "conditions succeeded",
+    "JobCondition": "type status",
+    "NamespaceStatus": "phase",
+    "PersistentVolumeStatus": "phase",
+    "PersistentVolumeClaimStatus": "phase accessModes capacity",
+    "VolumeAttachmentStatus": "attached",
+}
+# Records of which it reads all but these.
+EXCEPT = {
+    "PodSpec": """automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks ephemeralContainers
+        hostAliases hostIPC hostPID hostname hostnameOverride imagePullSecrets readinessGates securityContext
+        serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain""",
+    "AllocatedDeviceStatus": "data networkData",
+    "CSIDriverSpec": "tokenRequests",
+    "CSIPersistentVolumeSource": "volumeAttributes",
+    "CSIVolumeSource": "volumeAttributes",
+    "DeviceAllocationResult": "config",
+    "DeviceClaim": "config",
+    "DeviceClassSpec": "config",
+    "FlexPersistentVolumeSource": "options",
+    "PersistentVolumeSpec": "mountOptions",
+    "PodDisruptionBudgetStatus": "conditions",
+    "PriorityClass": "description",
+    "StorageClass": "parameters mountOptions",
+}
+# The models call these strings.
+RESOURCE_LISTS = """requests limits capacity allocatable overhead podFixed allocatedResources default
+    defaultRequest max min maxLimitRequestRatio""".split()  # noqa: SIM905
+QUANTITIES = {
+    "CSIStorageCapacity.capacity", "CSIStorageCapacity.maximumVolumeSize", "Counter.value",
+    "DeviceCapacity.value",
+}  # fmt: skip
+# The API server insists on these, though the models do not; and the other way round.
+REQUIRED = {
+    "Pod.spec", "PodTemplateSpec.spec", "Job.spec", "PersistentVolume.spec", "PersistentVolumeClaim.spec",
+    "PriorityClass.value", "ResourceClaim.spec", "ResourceClaimTemplate.spec",
+    "ResourceClaimTemplateSpec.spec", "EphemeralVolumeSource.volumeClaimTemplate",
+}  # fmt: skip
+SCALARS = {"str": "string", "datetime": "time", "int": "integer", "bool": "boolean", "object": "any"}
+
+
+def short(model_name: str) -> str:
+    return (
+        "ContainerClaim"
+        if model_name == "CoreV1ResourceClaim"
+        else re.sub(r"^\w*?V1(?=[A-Z])", "", model_name)
+    )
+
+
+def describe(model_name: str, records: dict[str, dict[str, str | None]]) -> str:
+    name, model = short(model_name), getattr(models, model_name)
+    if name in records:
+        return name
+    fields = records[name] = {}
+    valid = set(model.attribute_map.values())
+    assert valid >= set((ONLY.get(name, "") + EXCEPT.get(name, "")).split()), name
+    for attribute, written in model.openapi_types.items():
+        field = model.attribute_map[attribute]
+        if field in EXCEPT.get(name, "").split() or (name in ONLY and field not in ONLY[name].split()):
+            fields[field] = None
+            continue
+        if f"{name}.{field}" in QUANTITIES:
+            kind = "quantity"
+        elif field in RESOURCE_LISTS and written == "Dict[str, str]":
+            kind = "{}quantity"
+        else:
+            kind = translate(written, records)
+        declared = model.model_fields.get(attribute)
+        required = (declared and declared.is_required()) or f"{name}.{field}" in REQUIRED
+        fields[field] = kind + ("!" if required else "")
+    return name
+
+
+def translate(written: str, records: dict[str, dict[str, str | None]]) -> str:
+    if found := re.fullmatch(r"List\[(.*)\]", written):
+        return "[]" + translate(found[1], records)
+    if found := re.fullmatch(r"Dict\[str, (.*)\]", written):
+        return "{}" + translate(found[1], records)
+    return SCALARS.get(written) or describe(written, records)
+
+
+def table() -> dict[str, object]:
+    records: dict[str, dict[str, str | None]] = {}
+    for kind in BY_NAME:
+        describe("ResourceV1ResourceClaim" if kind == "ResourceClaim" else f"V1{kind}", records)
+    every_model = {name for name in dir(models) if "V1" in name or "V2" in name}
+    lists = (re.sub(r"^\w*?V\d((alpha|beta)\d)?", "", name) for name in every_model)
+    kinds = sorted({name.removesuffix("List") for name in lists if name.endswith("List")})
+    return {"kinds": kinds, "records": dict(sorted(records.items()))}
+
+
+if __name__ == "__main__":
+    made = table()
+    rows = (f"{json.dumps(name)}: {json.dumps(fields)}" for name, fields in made["records"].items())
+    TARGET.write_text(
+        f'{{"kinds": {json.dumps(made["kinds"])},\n"records": {{\n' + ",\n".join(rows) + "\n}}\n"
+    )

@@ -1,0 +1,34 @@
+"""`debug-scheduler snapshot`."""
+
+import sys
+
+import click
+
+from debug_scheduler.cli import output
+from debug_scheduler.cli.options import Source, output_option, source_options
+
+
+@click.command("snapshot")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, readable=False), default="-")
+@source_options
+@output_option
+@click.option("--no-results", is_flag=True, help="Leave out the annotations that explain past decisions.")
+def command(file: str, source: Source, output_format: str | None, no_results: bool) -> None:
+    """Export all that scheduling reads, to FILE or standard output, for use with -f.
+
+    Environment values, commands, arguments and unrelated annotations are left out. The format is JSON,
+    which reads fastest, unless -o or the file's name says YAML. A name ending in .gz is compressed.
+    """
+    from debug_scheduler.offline.documents import MAX_BYTES
+
+    snapshot = source.load()
+    if file == "-":
+        pieces = snapshot.dump(output_format or "json", results=not no_results)
+        size = sum(map(sys.stdout.buffer.write, pieces))
+    else:
+        with output.progress(f"Writing {file}"):
+            size = snapshot.save(file, output_format, results=not no_results)
+        nodes, pods = len(snapshot.all("Node")), len(snapshot.all("Pod"))
+        output.note(f"Saved {output.counted(nodes, 'node')} and {output.counted(pods, 'pod')} to {file}.")
+    if size > MAX_BYTES:
+        output.warn(f"-f reads at most {MAX_BYTES // 2**20} MiB, and this is more; try --no-results")

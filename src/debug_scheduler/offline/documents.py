@@ -1,0 +1,272 @@
+"""Files to plain JSON values and back. All input is read here, within fixed limits."""
+
+import contextlib
+import gc
+import gzip
+import io
+import json
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+import yaml
+
+from debug_scheduler.errors import UserError
+
+MAX_BYTES = 512 * 2**20
+MAX_DEPTH = 100
+MAX_ALIAS_VALUES = 1_000_000
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
+
+Source = str | os.PathLike[str]
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".yaml.gz", ".yml.gz", ".json.gz")
+_FLOW_YAML_BYTES = 4 * 2**20  # Larger text that starts like JSON is broken JSON, and slow to try as YAML.
+_BLANKS = re.compile(r"\s*")
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_NUMBER = re.compile(
+    r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|0[oO][0-7]{1,22}"
+    r"|(?:[0-9][0-9_]{0,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?)\Z"
+)
+
+
+@contextlib.contextmanager
+def without_gc() -> Iterator[None]:
+    """Manifests hold no cycles, and collecting among millions of them triples the time to read."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def display_name(source: Source) -> str:
+    return "standard input" if source == "-" else os.fspath(source)
+
+
+def files_in(sources: Iterable[Source]) -> Iterator[Source]:
+    """Folders become the manifest files below them, in name order. Hidden ones are left out."""
+    for source in sources:
+        folder = Path(source)
+        if source == "-" or not os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on long names)
+            yield source
+            continue
+        found = [
+            path
+            for path in sorted(folder.rglob("*"))
+            if path.name.lower().endswith(_SUFFIXES)
+            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+            and not path.is_dir()
+        ]
+        if not found:
+            raise UserError(f"{folder}: this folder has no .yaml, .yml or .json files")
+        yield from found
+
+
+def read_text(source: Source) -> str:
+    """The text of a file, or of standard input for `-`. It may be gzipped, and UTF-8, -16 or -32."""
+    name = display_name(source)
+    try:
+        if source == "-":
+            raw = _bounded(sys.stdin.buffer, name)
+        else:
+            with Path(source).open("rb") as file:
+                _check_size(os.fstat(file.fileno()).st_size, name)
+                raw = _bounded(file, name)
+        if raw.startswith(b"\x1f\x8b"):
+            raw = _bounded(gzip.GzipFile(fileobj=io.BytesIO(raw)), name)
+        return raw.decode(json.detect_encoding(raw))
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{name}:{line}: not {error.encoding.upper()} text; save it as UTF-8") from None
+
+
+def _bounded(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytearray:
+    raw = bytearray()
+    while chunk := stream.read(2**22):
+        _check_size(len(raw) + len(chunk), name)
+        raw += chunk
+    return raw
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"{name}: larger than {MAX_BYTES // 2**20} MiB, which is the limit")
+
+
+def parse(text: str, name: str) -> list[tuple[str, Any]]:
+    """The documents of YAML or JSON text, each with where it starts, as `file:line`."""
+    if not re.match(r"\s*[{\[]", text):
+        return _parse_yaml(text, name)
+    try:
+        return _parse_json(text, name)
+    except RecursionError:
+        raise UserError(f"{name}: {TOO_DEEP}") from None
+    except ValueError as error:
+        if len(text) <= _FLOW_YAML_BYTES:
+            with contextlib.suppress(_BadSyntax):
+                return _parse_yaml(text, name)
+        raise UserError(f"{name}: not valid JSON: {error}") from None
+
+
+def _parse_json(text: str, name: str) -> list[tuple[str, Any]]:
+    with contextlib.suppress(msgspec.DecodeError):
+        return [(name, msgspec.json.decode(text))]
+    # One value after another, as jq prints them; or a mistake, for which this decoder gives the line.
+    documents, decoder, position, counted, line = [], json.JSONDecoder(), 0, 0, 1
+    while (position := _BLANKS.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, position), position
+        value, position = decoder.raw_decode(text, position)
+        documents.append((f"{name}:{line}", value))
+    # Only this decoder lets NaN and half a surrogate pair through.
+    msgspec.json.encode(documents)
+    return documents
+
+
+class _BadSyntax(UserError):
+    pass
+
+
+def _parse_yaml(text: str, name: str) -> list[tuple[str, Any]]:
+    try:
+        # Files joined with `cat` carry their byte order marks along.
+        return _YamlReader(text.replace("\n\ufeff", "\n"), name).documents()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = " ".join(filter(None, (error.problem, error.context)))
+        hint = "; if this is a Helm chart, pass the output of `helm template`" if "{{" in text else ""
+        raise _BadSyntax(f"{name}:{line}: not valid YAML: {problem}{hint}") from None
+    except yaml.YAMLError as error:
+        raise _BadSyntax(f"{name}: not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+class _YamlReader:
+    """Builds values from the parser's events.
+
+    PyYAML's own loader is several times slower, overflows the stack on deep input, lets a repeated key
+    hide the first, and reads dates and `12:30` as Kubernetes does not.
+    """
+
+    def __init__(self, text: str, name: str) -> None:
+        self._next = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text).get_event
+        self._name = name
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._aliased = 0
+        self._strings: dict[str, str] = {}
+
+    def documents(self) -> list[tuple[str, Any]]:
+        documents = []
+        while (event := self._next()) is not None:
+            if isinstance(event, yaml.DocumentStartEvent):
+                first = self._next()
+                documents.append((f"{self._name}:{first.start_mark.line + 1}", self._value(first, 1)))
+        return documents
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        value: Any
+        if kind is yaml.ScalarEvent:
+            value = event.value
+            plain = event.implicit[0] if event.tag is None else not event.tag.endswith((":str", "!"))
+            if plain and value in _WORDS:
+                value = _WORDS[value]
+            elif plain and value[0] <= "9" and _NUMBER.match(value):
+                value = _number(value)
+            else:
+                value = self._strings.setdefault(value, value)
+        elif kind is yaml.AliasEvent:
+            return self._alias(event)
+        elif depth > MAX_DEPTH:
+            raise self._refusal(event, TOO_DEEP)
+        elif kind is yaml.MappingStartEvent:
+            value = self._mapping(depth + 1)
+        else:
+            value = []
+            while type(item := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._value(item, depth + 1))
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._count(value, event, depth)
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        merged: list[Any] = []
+        take, shared = self._next, self._strings.setdefault
+        while type(event := take()) is not yaml.MappingEndEvent:
+            simple = type(event) is yaml.ScalarEvent and not event.anchor
+            key = event.value if simple else self._value(event, depth)
+            if type(key) is not str:
+                raise yaml.MarkedYAMLError(problem="a key must be text", problem_mark=event.start_mark)
+            if key in mapping:
+                raise self._refusal(event, f"the key {key!r} is repeated; is a `-` or `---` missing?")
+            value = self._value(take(), depth)
+            if key == "<<":
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(other, dict) for other in merged):
+                    raise self._refusal(event, "`<<` can merge only mappings")
+            else:
+                mapping[shared(key, key)] = value
+        for other in merged:
+            mapping = other | mapping
+        return mapping
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._refusal(event, f"the alias *{event.anchor} has no complete anchor before it")
+        value, size = self._anchors[event.anchor]
+        self._aliased += size
+        if self._aliased > MAX_ALIAS_VALUES:
+            raise self._refusal(event, f"aliases expand to more than {MAX_ALIAS_VALUES:,} values, the limit")
+        return value
+
+    def _count(self, value: Any, event: Any, depth: int) -> int:
+        """The values in `value`, where long text counts as one for every 256 characters."""
+        if isinstance(value, str):
+            return 1 + len(value) // 256
+        if not isinstance(value, dict | list):
+            return 1
+        if depth > MAX_DEPTH:
+            raise self._refusal(event, TOO_DEEP)
+        children = [*value, *value.values()] if isinstance(value, dict) else value
+        return 1 + sum(self._count(child, event, depth + 1) for child in children)
+
+    def _refusal(self, event: Any, problem: str) -> UserError:
+        return UserError(f"{self._name}:{event.start_mark.line + 1}: {problem}")
+
+
+def _number(text: str) -> int | float:
+    text = text.replace("_", "")
+    if re.fullmatch(r"[-+]?0[0-7]+", text):
+        return int(text, 8)
+    try:
+        return int(text, 0)
+    except ValueError:
+        return float(text)
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+# Quote what kubectl would not read as text, though PyYAML would.
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NUMBER, list("-+.0123456789"))
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"[yYnN]\Z"), list("yYnN"))
+
+
+def to_yaml(value: object) -> str:
+    text: str = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
+    return text
