@@ -1,0 +1,56 @@
+# Needs only Python 3.11+ and make. Further targets live in mk/*.mk, and may depend on $(DEV).
+
+PYTHON ?= python3
+VENV ?= .venv
+WORKERS ?= 2
+BIN := $(VENV)/bin
+PYTEST = $(BIN)/pytest -n $(WORKERS) --dist worksteal
+
+# Stamps: the environment holds what the demo needs, or the development tools too.
+RUNTIME := $(VENV)/.runtime
+DEV := $(VENV)/.dev
+
+.DEFAULT_GOAL := help
+.PHONY: help demo test test-slow lint format constraints
+
+help: ## List the targets
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "make %-14s%s\n", $$1, $$2}'
+
+demo: $(RUNTIME) ## Schedule a few pods in a sandbox, and say why each went where it did
+	@$(BIN)/python examples/demo.py
+
+test: lint ## Lint, then run tests/ and e2e/ without the slow tests
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(DEV) ## Run the slow tests
+	$(PYTEST) -m slow $(ARGS)
+
+lint: $(DEV) ## Check style, formatting, layers and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+format: $(DEV) ## Format the code
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+# Not on $(DEV): stale constraints may be the very reason why that cannot be installed.
+constraints: | $(BIN)/pip ## Pin what pyproject.toml asks for; ARGS=--upgrade moves to the newest
+	test -x $(BIN)/uv || $(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[sandbox]'
+	@touch $@
+
+$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[sandbox,dev]'
+	@touch $@ $(RUNTIME)
+
+-include mk/*.mk
