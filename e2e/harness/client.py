@@ -8,7 +8,7 @@ import itertools
 import json
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,6 +86,11 @@ class Client:
 
     def call(self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None) -> Any:
         """Any request. JSON comes back decoded, anything else as text; an HTTP error raises `ApiError`."""
+        response = self._request(method, path, body, headers)
+        is_json = "json" in response.headers.get("Content-Type", "")
+        return response.json() if is_json else response.data.decode()
+
+    def _request(self, method, path, body=None, headers=None, **options) -> urllib3.BaseHTTPResponse:
         content = "application/merge-patch+json" if method == "PATCH" else "application/json"
         login = {s["key"]: s["value"] for s in self._settings.auth_settings().values() if s["value"]}
         response = self._pool.request(
@@ -93,12 +98,11 @@ class Client:
             self.url + path,
             body=None if body is None else json.dumps(body).encode(),
             headers={"Content-Type": content, **login, **(headers or {})},
+            **options,
         )
         if response.status >= 400:
             raise ApiError(response.status, f"{method} {path}: {response.data.decode()[:1000]}")
-        return (
-            response.json() if "json" in response.headers.get("Content-Type", "") else response.data.decode()
-        )
+        return response
 
     @functools.cached_property
     def served(self) -> dict[str, Served]:
@@ -182,6 +186,26 @@ class Client:
             if error.code != 404:
                 raise
             return None
+
+    def follow(self, obj: Json, timeout: int = 60) -> Iterator[Json]:
+        """Every version of an object after this one, none skipped, until `timeout` raises TimeoutError."""
+        query = {
+            "watch": "true",
+            "fieldSelector": f"metadata.name={obj['metadata']['name']}",
+            "resourceVersion": obj["metadata"]["resourceVersion"],
+            "timeoutSeconds": timeout,
+        }
+        path = f"{self._collection(obj)}?{urlencode(query)}"
+        response = self._request("GET", path, preload_content=False, timeout=timeout + 30)
+        try:
+            for event in map(json.loads, response):
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"]["code"], event["object"]["message"])
+                yield event["object"]
+        finally:
+            response.close()
+            response.release_conn()
+        raise TimeoutError(f"followed {self.path(obj)} for {timeout} s")
 
     def wait_for(self, target: Target, check: Callable[[Json], Any] = bool, timeout: float = 60) -> Json:
         """Wait until the object exists and passes `check`, and return it."""
