@@ -7,7 +7,8 @@ with FaultProxy(cluster.control_plane) as proxy:
     assert fault.hits == 1
 
 A pattern is a regular expression, searched for in "METHOD /path?query". The proxy runs in a thread of its
-own, so it serves sync and async tests alike. It presents the API server's own certificate, and passes tokens on.
+own, so it serves sync and async tests alike. It presents the API server's own certificate, and passes
+tokens on.
 """
 
 import asyncio

@@ -119,6 +119,23 @@ class TokenBucket:
         return max(0.0, -self._tokens / self._qps)
 
 
+class LineSplitter:
+    """Lines of any length, in linear time. aiohttp's own reader gives up on a large object."""
+
+    def __init__(self) -> None:
+        self._unfinished: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """The lines that this chunk completes, without empty ones."""
+        *lines, rest = chunk.split(b"\n")
+        if lines and self._unfinished:
+            lines[0] = b"".join((*self._unfinished, lines[0]))
+            self._unfinished.clear()
+        if rest:
+            self._unfinished.append(rest)
+        return [line for line in lines if line]
+
+
 class _GuardedConnector(aiohttp.TCPConnector):
     """Checks a write once its connection is open: connecting can outlast a Lease."""
 
@@ -279,15 +296,9 @@ class Api:
             async with asyncio.timeout(min(inactivity_timeout, _CONNECT_SECONDS)):
                 response = await self._send("GET", path, {**params, "watch": "true"}, timeout=timeout)
             async with response:
-                unfinished: list[bytes] = []
+                splitter = LineSplitter()
                 while chunk := await response.content.readany():
-                    *lines, rest = chunk.split(b"\n")
-                    if lines and unfinished:
-                        lines[0] = b"".join((*unfinished, lines[0]))
-                        unfinished.clear()
-                    if rest:
-                        unfinished.append(rest)
-                    if lines:
+                    if lines := splitter.feed(chunk):
                         yield lines
         except (aiohttp.ClientError, OSError) as error:
             raise self._no_answer(error) from error

@@ -18,9 +18,11 @@ import aiohttp
 import kopf
 import msgspec
 import structlog
+from kopf._core.reactor.inventory import ResourceMemories  # kopf.operator takes one, but it is not exported.
 
 from debug_scheduler.live.api import PAGE_SIZE, USER_AGENT, backoff, describe_failure
 from debug_scheduler.live.credentials import Credentials
+from debug_scheduler.live.departures import Departures
 from debug_scheduler.live.logs import Outage
 from debug_scheduler.live.reflector import INACTIVITY_TIMEOUT
 from debug_scheduler.model.kinds import POD
@@ -44,7 +46,7 @@ async def run_intake(
 
     Both callbacks run on the caller's loop. `on_pod` gets a pod's JSON when it appears or changes, and
     again after each relist. `on_gone` gets its UID once it is bound, finished or deleted. Order holds only
-    for each UID.
+    for each UID, and a pod that leaves at once may be reported only as gone.
     """
     mailbox = _Mailbox(on_pod, on_gone)
     controller = _Controller(credentials, mailbox.post, inactivity_timeout)
@@ -97,18 +99,6 @@ class _Mailbox:
             self._loop.call_soon(self._deliver)
 
 
-class _Metadata(msgspec.Struct):
-    uid: str = ""
-    token: str = msgspec.field(default="", name="continue")
-
-
-class _Listed(msgspec.Struct):
-    """A page of a list, or one of its items."""
-
-    metadata: _Metadata
-    items: "list[_Listed] | None" = None
-
-
 class _Controller:
     """Everything but `start` and `stop` runs in kopf's thread."""
 
@@ -119,8 +109,7 @@ class _Controller:
         self._post = post
         self._inactivity_timeout = inactivity_timeout
         self._stop: Future[None] = Future()
-        self._reported: set[str] = set()
-        self._unlisted: set[str] = set()
+        self._departures = Departures(post)
         self._logged_in_at = -1.0
         self._outage = Outage(log, "watch unscheduled pods")
 
@@ -147,20 +136,20 @@ class _Controller:
         failures = 0
         while not stopped.done():
             began = time.monotonic()
-            try:
-                await self._operate(stopped)
-            except Exception as error:  # An expired continue token, for one, ends the operator.
+            operator = asyncio.create_task(self._operate())
+            await asyncio.wait([operator, stopped], return_when=asyncio.FIRST_COMPLETED)
+            operator.cancel()  # Given a stop flag instead, kopf waits five seconds for a stalled request.
+            await asyncio.wait([operator])
+            # An expired continue token, for one, ends the operator.
+            if not operator.cancelled() and isinstance(error := operator.exception(), Exception):
                 self._outage.failed(describe_failure(error))
             failures = failures + 1 if time.monotonic() - began < 10 else 1
             await asyncio.wait([stopped], timeout=backoff(failures))
 
-    async def _operate(self, stopped: asyncio.Future[None]) -> None:
+    async def _operate(self) -> None:
         registry = kopf.OperatorRegistry()
-        stop_flag = asyncio.Event()
+        memories = ResourceMemories()
         sessions = contextlib.AsyncExitStack()
-
-        def raise_flag(_: object = None) -> None:
-            stop_flag.set()
 
         @kopf.on.login(registry=registry)
         async def log_in(**_: Any) -> kopf.AiohttpSession:
@@ -170,35 +159,23 @@ class _Controller:
 
         @kopf.on.event("", "v1", "pods", registry=registry)
         async def take_in(event: kopf.RawEvent, **_: Any) -> None:  # A result would be patched into the pod.
-            self._report(event["type"] == "DELETED", event["object"])
+            pod: Any = event["object"]
+            await memories.forget(pod)  # kopf would do this on the DELETED event, which it never sees.
+            if pod["metadata"]["uid"] in self._departures.waiting:
+                pod["metadata"].pop("managedFields", None)
+                self._post(msgspec.json.encode(pod))
 
-        @kopf.on.cleanup(registry=registry)
-        async def clean_up(**_: Any) -> None:
-            raise_flag()  # After a failure, kopf would wait five seconds for its own waiter on the flag.
-
-        stopped.add_done_callback(raise_flag)
         try:
             await kopf.operator(
                 registry=registry,
+                memories=memories,
                 settings=_settings(self._inactivity_timeout),
                 clusterwide=True,
                 standalone=True,
                 identity="debug-scheduler",  # type: ignore[arg-type]  # Spares a DNS lookup of this host.
-                stop_flag=stop_flag,
             )
         finally:
-            stopped.remove_done_callback(raise_flag)
             await sessions.aclose()
-
-    def _report(self, gone: bool, pod: Any) -> None:
-        metadata = pod["metadata"]
-        if gone:
-            self._reported.discard(metadata["uid"])
-            self._post(metadata["uid"])
-        else:
-            self._reported.add(metadata["uid"])
-            metadata.pop("managedFields", None)
-            self._post(msgspec.json.encode(pod))
 
     async def _open_session(self) -> aiohttp.ClientSession:
         # kopf logs in again at once after a 401.
@@ -235,20 +212,10 @@ class _Controller:
                 await self._credentials.refresh(login)
         elif "watch" in request.url.query:
             self._outage.ended()
+            self._departures.divert_from(response)
         elif request.url.path.endswith(POD.path()):
-            self._report_unlisted(await response.read(), first="continue" not in request.url.query)
+            self._departures.read_page(await response.read(), first="continue" not in request.url.query)
         return response
-
-    def _report_unlisted(self, body: bytes, *, first: bool) -> None:
-        """kopf says nothing of the pods that went while it was not watching."""
-        page = msgspec.json.decode(body, type=_Listed)
-        if first:
-            self._unlisted = set(self._reported)
-        self._unlisted.difference_update(item.metadata.uid for item in page.items or ())
-        if not page.metadata.token:
-            self._reported -= self._unlisted
-            while self._unlisted:
-                self._post(self._unlisted.pop())
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:

@@ -134,8 +134,7 @@ class Reflector:
         async with contextlib.aclosing(batches):
             async for lines in batches:
                 for line in lines:
-                    if line:
-                        self._apply(decode_answer(line, _Event))
+                    self._apply(decode_answer(line, _Event))
                     if time.monotonic() > self._turn_ends:
                         await self._give_way()
                 self._outage.ended()
