@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,7 +35,7 @@ class ConfigOptions:
         from debug_scheduler.config.settings import load_settings, parse_settings
 
         if self.path == Path("-"):
-            text = click.get_binary_stream("stdin").read()
+            text = sys.stdin.buffer.read()
             return parse_settings(text, "standard input", extra=extra, enable=enable, knobs=self.knobs)
         return load_settings(self.path, extra=extra, enable=enable, knobs=self.knobs)
 

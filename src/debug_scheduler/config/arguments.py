@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
 from debug_scheduler.config.fields import (
     Count,
@@ -115,7 +115,9 @@ class TopologySpreadConstraint(Model):
 
 
 class PodTopologySpreadArgs(Model):
-    defaulting_type: Literal["System", "List"] = "System"
+    defaulting_type: Annotated[
+        Literal["System", "List"], BeforeValidator(lambda given: given or "System")
+    ] = "System"
     default_constraints: tuple[TopologySpreadConstraint, ...] = ()
 
     @model_validator(mode="after")

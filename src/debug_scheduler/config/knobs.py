@@ -72,7 +72,7 @@ def _resolve(knobs: Knobs, catalog: Catalog) -> tuple[dict[str, int], str | None
         most = weights.get(_FIT, _COMPACT_WEIGHT) if most is None else most
         if not most:
             raise UserError("--compact needs NodeResourcesFit's score, which a weight of 0 turns off")
-    if least and most:
+    if (least or weights.get(f"NodeResources{_LEAST}")) and (most or weights.get(f"NodeResources{_MOST}")):
         raise UserError(
             f"{_LEAST} spreads pods and {_MOST} (--compact) packs them, so they would cancel out; choose one"
         )

@@ -34,7 +34,7 @@ DEFAULT_NAME = "debug-scheduler"
 
 class Plugin(Model):
     name: Name
-    weight: Int32 = 0
+    weight: Count = 0
 
 
 class PluginSet(Model):
