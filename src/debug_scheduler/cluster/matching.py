@@ -1,0 +1,68 @@
+"""Node selectors and tolerations, tested on every node at once. The masks are cached: only read them."""
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Ints, Mask
+from debug_scheduler.cluster.nodes import Grouping, NodeTable
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.selectors import NAME_FIELD, NodeSelector, NodeTerm, Requirement
+from debug_scheduler.model.taints import FORBIDDING, Taint, Toleration, untolerated
+
+
+def _meeting(nodes: NodeTable, rule: Requirement) -> Mask:
+    label = nodes.label(rule.key)
+    if rule.operator in ("In", "NotIn"):
+        return label.among(rule.values) ^ (rule.operator == "NotIn")
+    return label.where(rule.accepts)
+
+
+def _meeting_field(nodes: NodeTable, rule: Requirement) -> Mask:
+    if rule.key != NAME_FIELD:
+        return np.full(len(nodes), rule.accepts(""))
+    return nodes.named(rule.values) ^ (rule.operator == "NotIn")
+
+
+def matching_term(nodes: NodeTable, term: NodeTerm) -> Mask:
+    def build() -> Mask:
+        mask = np.full(len(nodes), not term.is_empty)
+        for rule in term.match_expressions:
+            mask &= _meeting(nodes, rule)
+        for rule in term.match_fields:
+            mask &= _meeting_field(nodes, rule)
+        return mask
+
+    return nodes.derived(term, build)
+
+
+def matching_selector(nodes: NodeTable, selector: NodeSelector) -> Mask:
+    mask = np.zeros(len(nodes), np.bool_)
+    for term in selector.terms:
+        mask |= matching_term(nodes, term)
+    return mask
+
+
+def wanted_by(nodes: NodeTable, pod: Pod) -> Mask | None:
+    """The nodes that meet the pod's nodeSelector and required affinity, or None if it has neither."""
+    labels, required = pod.wishes.node_selector.requirements, pod.wishes.node_rules.required
+    by_labels = matching_term(nodes, NodeTerm(labels)) if labels else None
+    if required is None:
+        return by_labels
+    by_affinity = matching_selector(nodes, required)
+    return by_affinity if by_labels is None else by_affinity & by_labels
+
+
+def count_untolerated(
+    nodes: NodeTable, tolerations: tuple[Toleration, ...], effects: tuple[str, ...]
+) -> Ints:
+    def build() -> Ints:
+        sets: Grouping[tuple[Taint, ...]] = nodes.derived(
+            "taints", lambda: Grouping(n.taints for n in nodes.nodes)
+        )
+        counts = [len(untolerated(taints or (), tolerations, effects)) for taints in sets.code_of]
+        return np.array(counts, np.int64)[sets.codes]
+
+    return nodes.derived((effects, tolerations), build)
+
+
+def forbidden_by_taints(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Mask:
+    return count_untolerated(nodes, tolerations, FORBIDDING) > 0

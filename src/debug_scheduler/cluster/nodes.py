@@ -1,0 +1,147 @@
+"""Nodes as rows of NumPy columns."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Counts, Ints, Mask, Rows, grown
+from debug_scheduler.model.node import Node
+from debug_scheduler.model.pod import Pod
+
+T = TypeVar("T")
+H = TypeVar("H", bound=Hashable)
+
+# Requested columns beside the real resources. No resource name has a space.
+POD_COUNT, CHARGED_CPU, CHARGED_MEMORY = "pods", "charged cpu", "charged memory"
+_DERIVED_LIMIT = 1024
+
+
+class Grouping(Generic[H]):
+    """The nodes, grouped by one property. Group 0 is the nodes for which it is None."""
+
+    def __init__(self, properties: Iterable[H | None]) -> None:
+        self.code_of: dict[H | None, int] = {None: 0}
+        self.codes: Rows = np.array(
+            [self.code_of.setdefault(p, len(self.code_of)) for p in properties], np.intp
+        )
+        self.present: Mask = self.codes != 0
+        self.size = len(self.code_of)
+        self._each_alone = self.size - 1 == np.count_nonzero(self.present)
+
+    def where(self, test: Callable[[H | None], bool]) -> Mask:
+        """Tests each distinct value once."""
+        return np.fromiter(map(test, self.code_of), np.bool_, self.size)[self.codes]
+
+    def among(self, values: Iterable[H]) -> Mask:
+        chosen = np.zeros(self.size, np.bool_)
+        chosen[[self.code_of[value] for value in values if value in self.code_of]] = True
+        return chosen[self.codes]
+
+    def holding(self, nodes: Mask | Rows) -> Mask:
+        """For each group, whether one of these nodes is in it."""
+        held = np.zeros(self.size, np.bool_)
+        held[self.codes[nodes]] = True
+        return held
+
+    def totals(self, counts: Counts) -> Ints:
+        """The sum of `counts` in each group."""
+        return np.bincount(self.codes, counts, self.size).astype(np.int64)
+
+    def shared(self, counts: Counts) -> Counts:
+        """For each node, the sum of `counts` in its group; 0 for a node without the property."""
+        if self._each_alone:
+            return counts * self.present
+        totals = self.totals(counts)
+        totals[0] = 0
+        return totals[self.codes]
+
+
+class NodeTable:
+    """Rows are dense: the last node takes the row of a deleted one. Only `Cluster` changes it."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.pods: list[dict[str, Pod]] = []  # By UID.
+        self.row_of: dict[str, int] = {}
+        self._allocatable: dict[str, Ints] = {}
+        self._requested: dict[str, Ints] = {}
+        self._derived: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def allocatable(self, resource: str) -> Ints:
+        return self._read(self._allocatable, resource)
+
+    def requested(self, resource: str) -> Ints:
+        return self._read(self._requested, resource)
+
+    def derived(self, key: Hashable, build: Callable[[], T]) -> T:
+        """A cached value that depends only on the nodes' rows, names, labels, taints and cordons."""
+        try:
+            self._derived.move_to_end(key)
+        except KeyError:
+            self._derived[key] = build()
+            if len(self._derived) > _DERIVED_LIMIT:
+                self._derived.popitem(last=False)
+        value: T = self._derived[key]
+        return value
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Never changed once made, so a trace may keep it."""
+        return self.derived("names", lambda: tuple(node.name for node in self.nodes))
+
+    def label(self, key: str) -> Grouping[str]:
+        return self.derived(("label", key), lambda: Grouping(node.labels.get(key) for node in self.nodes))
+
+    def named(self, names: Iterable[str]) -> Mask:
+        mask = np.zeros(len(self), np.bool_)
+        mask[[self.row_of[name] for name in names if name in self.row_of]] = True
+        return mask
+
+    def put(self, row: int, node: Node) -> None:
+        """Add a row at the end, or replace the node of one."""
+        old = self.nodes[row] if row < len(self) else None
+        if old is None:
+            self.nodes.append(node)
+            self.pods.append({})
+        else:
+            self.nodes[row] = node
+            del self.row_of[old.name]
+        self.row_of[node.name] = row
+        if old is None or _identity(old) != _identity(node):
+            self._derived.clear()
+        for resource in node.allocatable.keys() | (old.allocatable if old else ()):
+            self._column(self._allocatable, resource)[row] = node.allocatable.get(resource, 0)
+
+    def pop(self) -> None:
+        """Remove the last row, which holds no pods."""
+        for resource in self.nodes[-1].allocatable:
+            self._allocatable[resource][len(self) - 1] = 0
+        del self.row_of[self.nodes.pop().name]
+        self.pods.pop()
+        self._derived.clear()
+
+    def charge(self, row: int, pod: Pod, sign: int) -> None:
+        cpu, memory = pod.demand.charged
+        charges = (*pod.demand.requests.items(), (POD_COUNT, 1), (CHARGED_CPU, cpu), (CHARGED_MEMORY, memory))
+        for resource, amount in charges:
+            self._column(self._requested, resource)[row] += sign * amount
+
+    def _read(self, columns: dict[str, Ints], resource: str) -> Ints:
+        if resource not in columns:
+            return np.zeros(len(self), np.int64)
+        return self._column(columns, resource)[: len(self)]
+
+    def _column(self, columns: dict[str, Ints], resource: str) -> Ints:
+        column = columns.get(resource)
+        if column is None or len(column) < len(self.nodes):
+            column = columns[resource] = grown(np.zeros(0, np.int64) if column is None else column, len(self))
+        return column
+
+
+def _identity(node: Node) -> tuple[object, ...]:
+    return node.name, node.labels, node.taints, node.unschedulable

@@ -1,0 +1,205 @@
+"""Everything that an attempt reads, kept current one change at a time."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from debug_scheduler.cluster.nodes import NodeTable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.decode import decode_record
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.node import Node, decode_node
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.model.records import Key, Namespace, Record
+from debug_scheduler.model.selectors import Labels
+
+R = TypeVar("R", bound=Record)
+I = TypeVar("I", bound="Index")  # noqa: E741
+
+
+class Change(NamedTuple):
+    """`old` is None for an addition and `new` for a deletion. Pods here always have a node."""
+
+    kind: Kind
+    old: Any
+    new: Any
+
+
+class Index:
+    """Derived state that follows the cluster. `Cluster.index` makes one on first use and replays the present.
+
+    A row's pods are always removed before its node is. A pod is reported again only if its footprint changed.
+    """
+
+    def __init__(self, cluster: "Cluster") -> None:
+        self.cluster = cluster
+
+    def pod_changed(self, row: int, pod: Pod, sign: int) -> None:
+        """`sign` is 1 when the pod arrives on the row, and -1 when it leaves."""
+
+    def node_changed(self, row: int, old: Node | None, new: Node | None) -> None:
+        """The row has a new version of its node, or a node has entered or left it."""
+
+    def record_changed(self, old: Record | None, new: Record | None) -> None:
+        """An object of any other kind has changed."""
+
+
+class Cluster:
+    def __init__(self) -> None:
+        self.nodes = NodeTable()
+        self.pods: dict[str, Pod] = {}  # By UID: those bound or assumed.
+        self.assumed: set[str] = set()
+        self.nominated: dict[
+            str, Pod
+        ] = {}  # Pending pods by UID, with `node_name` set to the nominated node.
+        self.evicting: set[str] = set()  # Victims whose deletion may not have been seen yet.
+        self._homeless: dict[str, dict[str, Pod]] = {}  # Pods by the name of a node that is not known.
+        self._records: dict[Kind, dict[Key, Any]] = {kind: {} for kind in kinds.WATCHED}
+        self._indexes: dict[type[Index], Any] = {}
+
+    def records(self, record_type: type[R]) -> Mapping[Key, R]:
+        return self._records[record_type.KIND]
+
+    def get(self, record_type: type[R], name: str, namespace: str = "") -> R | None:
+        return self.records(record_type).get((namespace, name))
+
+    def namespace_labels(self, name: str) -> Labels:
+        namespace = self.get(Namespace, name)
+        return namespace.metadata.labels if namespace else {}
+
+    def placed(self) -> Iterator[tuple[int, Pod]]:
+        """Each pod on a known node, with its row."""
+        return ((row, pod) for row, pods in enumerate(self.nodes.pods) for pod in pods.values())
+
+    def index(self, index_type: type[I]) -> I:
+        index: I | None = self._indexes.get(index_type)
+        if index is None:
+            index = index_type(self)
+            for records in self._records.values():
+                for record in records.values():
+                    index.record_changed(None, record)
+            for row, node in enumerate(self.nodes.nodes):
+                index.node_changed(row, None, node)
+            for row, pod in self.placed():
+                index.pod_changed(row, pod, 1)
+            self._indexes[index_type] = index
+        return index
+
+    def update(self, kind: Kind, raw: bytes) -> Change | None:
+        """Take in an object's JSON. A pod without a node is no part of the cluster."""
+        if kind is kinds.POD:
+            pod = decode_pod(raw)
+            return self.put_pod(pod) if pod.node_name else None
+        if kind is kinds.NODE:
+            return self.put_node(decode_node(raw))
+        record = decode_record(kind, raw)
+        return self._put_record(kind, record.key, record)
+
+    def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> Change | None:
+        if kind is kinds.POD:
+            return self.remove_pod(uid)
+        if kind is kinds.NODE:
+            return self.remove_node(name)
+        return self._put_record(kind, (namespace, name), None)
+
+    def _put_record(self, kind: Kind, key: Key, new: Record | None) -> Change | None:
+        old = self._records[kind].pop(key, None)
+        if new is not None:
+            self._records[kind][key] = new
+        elif old is None:
+            return None
+        for index in self._indexes.values():
+            index.record_changed(old, new)
+        return Change(kind, old, new)
+
+    def put_pod(self, pod: Pod) -> Change | None:
+        """Returns no change when other pods could not tell the difference."""
+        if pod.finished:
+            return self.remove_pod(pod.uid)
+        self.assumed.discard(pod.uid)
+        self.nominated.pop(pod.uid, None)
+        old = self.pods.get(pod.uid)
+        if old is not None and old.node_name == pod.node_name and old.footprint == pod.footprint:
+            self.pods[pod.uid] = self._neighbours(pod.node_name)[pod.uid] = pod
+            return None
+        if old is not None:
+            self._detach(old)
+        self._attach(pod)
+        return Change(kinds.POD, old, pod)
+
+    def assume(self, pod: Pod, node_name: str) -> Change | None:
+        """Hold the pod's room until `put_pod` shows it bound, or `remove_pod` gives the room back."""
+        change = self.put_pod(pod.on(node_name))
+        self.assumed.add(pod.uid)
+        return change
+
+    def remove_pod(self, uid: str) -> Change | None:
+        self.assumed.discard(uid)
+        self.evicting.discard(uid)
+        pod = self.pods.get(uid)
+        if pod is None:
+            return None
+        self._detach(pod)
+        return Change(kinds.POD, pod, None)
+
+    def put_node(self, node: Node) -> Change:
+        row = self.nodes.row_of.get(node.name)
+        if row is None:
+            self._enter(len(self.nodes), node)
+            return Change(kinds.NODE, None, node)
+        old = self.nodes.nodes[row]
+        self.nodes.put(row, node)
+        for index in self._indexes.values():
+            index.node_changed(row, old, node)
+        return Change(kinds.NODE, old, node)
+
+    def remove_node(self, name: str) -> Change | None:
+        row = self.nodes.row_of.get(name)
+        if row is None:
+            return None
+        last = len(self.nodes) - 1
+        node = self._leave(row)
+        moved = self._leave(last) if row != last else None
+        self.nodes.pop()
+        if moved is not None:
+            self._enter(row, moved)
+        return Change(kinds.NODE, node, None)
+
+    def _enter(self, row: int, node: Node) -> None:
+        self.nodes.put(row, node)
+        for index in self._indexes.values():
+            index.node_changed(row, None, node)
+        for pod in self._homeless.pop(node.name, {}).values():
+            self._attach(pod)
+
+    def _leave(self, row: int) -> Node:
+        node, pods = self.nodes.nodes[row], self.nodes.pods[row]
+        for pod in pods.values():
+            self._count(row, pod, -1)
+        if pods:
+            self._homeless[node.name], self.nodes.pods[row] = pods, {}
+        for index in self._indexes.values():
+            index.node_changed(row, node, None)
+        return node
+
+    def _neighbours(self, node_name: str) -> dict[str, Pod]:
+        row = self.nodes.row_of.get(node_name)
+        return self._homeless.setdefault(node_name, {}) if row is None else self.nodes.pods[row]
+
+    def _attach(self, pod: Pod) -> None:
+        self.pods[pod.uid] = self._neighbours(pod.node_name)[pod.uid] = pod
+        if (row := self.nodes.row_of.get(pod.node_name)) is not None:
+            self._count(row, pod, 1)
+
+    def _detach(self, pod: Pod) -> None:
+        neighbours = self._neighbours(pod.node_name)
+        del self.pods[pod.uid], neighbours[pod.uid]
+        if (row := self.nodes.row_of.get(pod.node_name)) is not None:
+            self._count(row, pod, -1)
+        elif not neighbours:
+            del self._homeless[pod.node_name]
+
+    def _count(self, row: int, pod: Pod, sign: int) -> None:
+        self.nodes.charge(row, pod, sign)
+        for index in self._indexes.values():
+            index.pod_changed(row, pod, sign)

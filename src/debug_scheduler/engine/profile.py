@@ -1,0 +1,20 @@
+"""One scheduler name, with its plugins made and put in order."""
+
+from debug_scheduler.config.catalog import Point
+from debug_scheduler.config.profiles import ProfilePlan
+from debug_scheduler.engine.registry import BUILT_IN, Factories
+from debug_scheduler.engine.sampling import Sampler
+from debug_scheduler.framework.plugin import Plugin
+
+
+class Profile:
+    def __init__(self, plan: ProfilePlan, factories: Factories = BUILT_IN) -> None:
+        self.name = plan.scheduler_name
+        self.weights = plan.weights
+        self.sampler = Sampler(plan.percentage_of_nodes_to_score)
+        names = dict.fromkeys(name for names in plan.plugins.values() for name in names if name in factories)
+        self.plugins: dict[str, Plugin] = {name: factories[name](plan.arguments.get(name)) for name in names}
+        self.at: dict[Point, dict[str, Plugin]] = {
+            point: {name: self.plugins[name] for name in names if name in factories}
+            for point, names in plan.plugins.items()
+        }

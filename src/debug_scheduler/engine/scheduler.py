@@ -1,0 +1,219 @@
+"""The scheduler without its I/O. A driver feeds it objects, asks for decisions, and performs their effects.
+
+pod = scheduler.next_pod()
+decision = scheduler.attempt(pod)
+if placement := scheduler.admit(decision):
+    ...  # Wait at Permit, then PreBind and Bind. On a failure, `scheduler.abandon(placement)`.
+if decision.outcome is not Outcome.SCHEDULED:
+    ...  # Report it and evict `decision.victims`, then `scheduler.release(pod.uid)`.
+"""
+
+import random
+from collections.abc import Callable
+
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.config.settings import Settings
+from debug_scheduler.engine.attempt import attempt
+from debug_scheduler.engine.placement import Placement
+from debug_scheduler.engine.profile import Profile
+from debug_scheduler.engine.queue import Queue
+from debug_scheduler.engine.registry import BUILT_IN, Factories
+from debug_scheduler.framework.cycle import Cycle, Extenders, PluginError
+from debug_scheduler.framework.decision import Decision, Outcome
+from debug_scheduler.framework.trace import Trace
+from debug_scheduler.framework.waiting import WaitingPod
+from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.model.records import is_newer
+
+Clock = Callable[[], float]
+
+
+class Scheduler:
+    def __init__(
+        self,
+        settings: Settings,
+        cluster: Cluster | None = None,
+        *,
+        factories: Factories = BUILT_IN,
+        extenders: Extenders | None = None,
+        clock: Clock = lambda: 0.0,
+        queue_clock: Clock | None = None,
+        seed: int | None = None,
+        adopts_strays: bool = False,
+    ) -> None:
+        """`clock` measures and bounds work; `queue_clock`, if given, is a simulated one for backoff.
+
+        With `adopts_strays`, a pod that names no known profile uses the first.
+        """
+        self.cluster = cluster or Cluster()
+        self.queue = Queue(self.cluster, queue_clock or clock)
+        self.waiting: dict[str, WaitingPod] = {}
+        self._factories, self._clock, self._adopts_strays = factories, clock, adopts_strays
+        self._random = random.Random(seed)
+        self.configure(settings, extenders)
+
+    def configure(self, settings: Settings, extenders: Extenders | None = None) -> None:
+        """Affects only new attempts, and retries the pending pods. Changes nothing if it raises."""
+        self.profiles = {plan.scheduler_name: Profile(plan, self._factories) for plan in settings.profiles}
+        self.settings, self.extenders = settings, extenders
+        configuration = settings.configuration
+        self.queue.backoff = configuration.pod_initial_backoff_seconds, configuration.pod_max_backoff_seconds
+        for uid, entry in list(self.queue.entries.items()):
+            if profile := self.profile_of(entry.pod):
+                entry.profile = profile
+            else:
+                self.withdraw(uid)
+        self.queue.reorder()
+
+    def profile_of(self, pod: Pod) -> Profile | None:
+        first = next(iter(self.profiles.values())) if self._adopts_strays else None
+        return self.profiles.get(pod.scheduler_name, first)
+
+    def update(self, kind: Kind, raw: bytes) -> None:
+        """Take in any watched object's JSON."""
+        if kind is not kinds.POD:
+            self._notice(self.cluster.update(kind, raw))
+        elif (pod := decode_pod(raw)).node_name:
+            self.place(pod)
+        else:
+            self.offer(pod)
+
+    def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
+        if kind is kinds.POD:
+            self.withdraw(uid)
+        self._notice(self.cluster.delete(kind, namespace, name, uid))
+        if kind is kinds.NODE:
+            for nominee in [pod for pod in self.cluster.nominated.values() if pod.node_name == name]:
+                self._nominate(nominee, "")
+                self._wake(nominee.uid)
+
+    def place(self, pod: Pod) -> None:
+        """A pod is bound, by us or by anyone."""
+        self.withdraw(pod.uid)
+        self._notice(self.cluster.put_pod(pod))
+
+    def offer(self, pod: Pod) -> None:
+        """A pod without a node is new or has changed. Another scheduler's is ignored."""
+        entry, profile = self.queue.entries.get(pod.uid), self.profile_of(pod)
+        if entry is not None and not is_newer(pod.version, entry.pod.version):
+            return
+        if profile is None or pod.terminating or pod.finished:
+            self.withdraw(pod.uid)
+        elif entry is not None:
+            old, entry.pod = entry.pod, pod
+            if nominee := self.cluster.nominated.get(pod.uid):
+                self.cluster.nominated[pod.uid] = pod.on(nominee.node_name)
+            if (old.footprint, old.wishes, old.controller) != (pod.footprint, pod.wishes, pod.controller) or (
+                not entry.held and any(plugin.edit_helps(old, pod) for plugin in profile.plugins.values())
+            ):
+                self.queue.reconsider(entry)
+        elif pod.uid not in self.cluster.pods:  # Otherwise this is old news of a pod that is now bound.
+            self.queue.add(pod, profile)
+            self._nominate(pod, pod.nominated_node)
+
+    def withdraw(self, uid: str) -> None:
+        """A pod is no longer pending. If it is assumed it keeps its room, as it may have been bound."""
+        self.queue.remove(uid)
+        if nominee := self.cluster.nominated.get(uid):
+            self._nominate(nominee, "")
+        if waiting := self.waiting.get(uid):
+            waiting.reject("", "the pod is no longer pending")
+
+    def next_pod(self) -> Pod | None:
+        entry = self.queue.pop()
+        return entry.pod if entry else None
+
+    def may_be_slow(self, pod: Pod) -> bool:
+        """Whether the attempt may block, so that an event loop should run it on another thread."""
+        plugins = self._profile(pod).plugins.values()
+        return (self.extenders is not None and self.extenders.concern(pod)) or any(
+            p.may_be_slow(pod) for p in plugins
+        )
+
+    def cycle(self, pod: Pod) -> Cycle:
+        trace = Trace(self.cluster.nodes.names, self.settings.revision)
+        return Cycle(pod, self.cluster, trace, self._random, self._clock, self.waiting, self.extenders)
+
+    def attempt(self, pod: Pod) -> Decision:
+        """Changes nothing, so it also answers "what if?" for any pod without a node."""
+        return attempt(self._profile(pod), self.cycle(pod))
+
+    def admit(self, decision: Decision) -> Placement | None:
+        """Act on a decision in memory. Returns None after a failure, which is then held until `release`."""
+        pod = decision.pod
+        if decision.outcome is not Outcome.SCHEDULED:
+            self._nominate(pod, decision.nominated)
+            if decision.victims:
+                self._make_room(decision)
+            self._hold(decision, may_skip_backoff=True)
+            return None
+        placement = Placement(self._profile(pod), decision)
+        if decision.nominated != decision.node:
+            self._nominate(pod, "")
+        decision.nominated = ""
+        self._notice(self.cluster.assume(pod, decision.node))
+        placement.reserve()
+        placement.permit()
+        if placement.waiting is not None:
+            self.waiting[pod.uid] = placement.waiting
+        return placement
+
+    def end_wait(self, placement: Placement) -> None:
+        """The pod's wait at Permit is settled, or its time is up."""
+        self.waiting.pop(placement.decision.pod.uid, None)
+        placement.end_wait()
+
+    def abandon(self, placement: Placement) -> list[PluginError]:
+        """Give back all that a failed placement held. Returns what Unreserve raised."""
+        decision, uid = placement.decision, placement.decision.pod.uid
+        self.waiting.pop(uid, None)
+        errors = placement.unreserve()
+        if uid in self.cluster.assumed:
+            self._notice(self.cluster.remove_pod(uid))
+        # Each try frees room and so wakes others: without the backoff, two such pods would spin.
+        self._hold(decision, may_skip_backoff=False, missed_hints=not placement.waiting)
+        return errors
+
+    def release(self, uid: str, *, retry: bool = False) -> None:
+        """A failure has been reported, or with `retry` could not be."""
+        if entry := self.queue.entries.get(uid):
+            self.queue.release(entry, retry=retry)
+
+    def _profile(self, pod: Pod) -> Profile:
+        return self.profile_of(pod) or next(iter(self.profiles.values()))
+
+    def _hold(self, decision: Decision, *, may_skip_backoff: bool, missed_hints: bool = False) -> None:
+        if entry := self.queue.entries.get(decision.pod.uid):
+            erred = decision.outcome is Outcome.ERROR
+            blockers = None if erred or missed_hints else decision.rejected_by
+            self.queue.hold(entry, blockers, may_skip_backoff=may_skip_backoff and not erred)
+
+    def _make_room(self, decision: Decision) -> None:
+        """A victim that only waits at Permit is turned away, not deleted. Lesser nominees lose the node."""
+        for victim in decision.victims:
+            if waiting := self.waiting.get(victim.uid):
+                waiting.reject(decision.trace.nominator, "preempted")
+        decision.victims = tuple(victim for victim in decision.victims if victim.uid not in self.waiting)
+        self.cluster.evicting.update(victim.uid for victim in decision.victims)
+        for nominee in list(self.cluster.nominated.values()):
+            if nominee.node_name == decision.nominated and nominee.priority < decision.pod.priority:
+                self._nominate(nominee, "")
+                self._wake(nominee.uid)
+
+    def _nominate(self, pod: Pod, node: str) -> None:
+        former = self.cluster.nominated.pop(pod.uid, None)
+        if node:
+            self.cluster.nominated[pod.uid] = pod.on(node)
+        if former is not None and former.node_name != node:
+            self._notice(Change(kinds.POD, former, None))
+
+    def _wake(self, uid: str) -> None:
+        if entry := self.queue.entries.get(uid):
+            self.queue.wake(entry)
+
+    def _notice(self, change: Change | None) -> None:
+        if change is not None:
+            self.queue.notice(change)

@@ -1,0 +1,138 @@
+"""One pod's attempt, as plugins see it."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Ints, Mask, Rows
+from debug_scheduler.cluster.state import Cluster
+from debug_scheduler.cluster.view import Moves, View
+from debug_scheduler.config.catalog import Point
+from debug_scheduler.framework.trace import Candidate, Trace
+from debug_scheduler.framework.verdicts import Screening, Verdicts
+from debug_scheduler.framework.waiting import WaitingPod
+from debug_scheduler.model.pod import Pod
+
+T = TypeVar("T")
+
+# Judges the positions of a view; None means that all pass. Only those still standing need an answer.
+Filter = Callable[[View, Mask], Verdicts | None]
+
+
+class PluginError(Exception):
+    """A plugin raised. It fails this attempt alone."""
+
+    def __init__(self, point: Point, plugin: str, cause: str) -> None:
+        super().__init__(f'running {point} plugin "{plugin}": {cause}')
+        self.point, self.plugin, self.cause = point, plugin, cause
+
+
+class Refusal(Exception):
+    """Raised by a plugin that foresaw the problem: the text is shown as it is, with no stack logged."""
+
+
+class Extenders(Protocol):
+    """The configured extenders. Calls block, record themselves in the trace, and may raise PluginError."""
+
+    def concern(self, pod: Pod) -> bool: ...
+
+    def filter(self, cycle: "Cycle", screening: Screening) -> None:
+        """Add their verdicts on the standing rows."""
+
+    def prioritize(self, cycle: "Cycle", rows: Rows) -> Mapping[str, Ints]:
+        """What each adds to the totals of `rows`."""
+
+    def preempt(self, cycle: "Cycle", candidates: Sequence[Candidate]) -> Sequence[Candidate]: ...
+
+    def binds(self, pod: Pod) -> bool: ...
+
+    def bind(self, cycle: "Cycle", node: str) -> bool:
+        """False leaves the pod to the Bind plugins."""
+
+
+@dataclass(slots=True)
+class Cycle:
+    """Rows mean something only up to Permit: the cluster moves on after that, so later phases use names."""
+
+    pod: Pod
+    cluster: Cluster
+    trace: Trace
+    random: random.Random
+    clock: Callable[[], float]  # The driver's, in seconds, for measuring and bounding work.
+    waiting: Mapping[str, WaitingPod] = field(default_factory=dict)  # By UID.
+    extenders: Extenders | None = None
+    filters: dict[str, Filter] = field(default_factory=dict)
+    _kept: dict[type[Any], Any] = field(default_factory=dict)
+
+    def keep(self, state: T) -> T:
+        """Keep a plugin's state for its later phases, under its class."""
+        self._kept[type(state)] = state
+        return state
+
+    def kept(self, state_type: type[T]) -> T | None:
+        return self._kept.get(state_type)
+
+    def call(self, point: Point, plugin: str, function: Callable[..., T], *arguments: Any) -> T:
+        started = self.clock()
+        try:
+            return function(*arguments)
+        except PluginError:
+            raise
+        except Refusal as refusal:
+            raise PluginError(point, plugin, str(refusal)) from None
+        except Exception as error:
+            raise PluginError(point, plugin, f"{type(error).__name__}: {error}") from error
+        finally:
+            self.trace.timings.append((point, plugin, self.clock() - started))
+
+
+class Trial:
+    """Runs the cycle's filters on some rows. Ordinary attempts and preemption's dry runs both use it."""
+
+    def __init__(self, cycle: Cycle, rows: Rows | None = None) -> None:
+        self._cycle, self._rows = cycle, rows
+        self._nominees = self._find_nominees()
+
+    def run(self, standing: Mask, *moves: Moves) -> Screening:
+        """A node promised to other pods must pass both with and without them, as they may never come."""
+        screening = Screening(standing)
+        if self._nominees is not None:
+            promised = np.zeros(len(standing), np.bool_)
+            promised[self._nominees.positions] = True
+            self._filter(screening, (*moves, self._nominees), promised)
+        self._filter(screening, moves, None)
+        return screening
+
+    def view(self, *moves: Moves) -> View:
+        """The rows with the nominated pods on them."""
+        return View(
+            self._cycle.cluster, self._rows, moves if self._nominees is None else (*moves, self._nominees)
+        )
+
+    def _filter(self, screening: Screening, moves: tuple[Moves, ...], among: Mask | None) -> None:
+        view = View(self._cycle.cluster, self._rows, moves)
+        for name, judge in self._cycle.filters.items():
+            standing = screening.standing if among is None else screening.standing & among
+            screening.add(name, self._cycle.call(Point.FILTER, name, judge, view, standing), among)
+
+    def _find_nominees(self) -> Moves | None:
+        pod, cluster = self._cycle.pod, self._cycle.cluster
+        if not cluster.nominated:
+            return None
+        row_of = cluster.nodes.row_of
+        position_of = None if self._rows is None else {row: i for i, row in enumerate(self._rows.tolist())}
+        found = []
+        for other in cluster.nominated.values():
+            if other.priority >= pod.priority and other.uid != pod.uid:
+                row = row_of.get(other.node_name, -1)
+                position = row if position_of is None else position_of.get(row, -1)
+                if position >= 0:
+                    found.append((position, other))
+        if not found:
+            return None
+        found.sort(key=lambda entry: entry[0])
+        positions, pods = zip(*found, strict=True)
+        return Moves(pods, np.array(positions, np.intp), np.ones(len(pods), np.int64))

@@ -1,0 +1,39 @@
+"""What plugins want done to the cluster. A driver performs these, applies them in memory, or drops them."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, NamedTuple, Protocol
+
+from debug_scheduler.framework.verdicts import Rejection
+from debug_scheduler.model.kinds import Kind
+
+
+class Patch(NamedTuple):
+    """A JSON merge patch. A `metadata.resourceVersion` in it is a precondition."""
+
+    kind: Kind
+    namespace: str
+    name: str
+    body: Mapping[str, Any]
+    subresource: str = ""
+
+
+class Conflict(Exception):
+    """The object changed since the version that a patch named."""
+
+
+class Remote(Protocol):
+    """The API server, as PreBind sees it. Failures other than `Conflict` need no handling."""
+
+    async def get(self, kind: Kind, namespace: str, name: str) -> bytes: ...
+
+    async def patch(self, patch: Patch) -> bytes: ...
+
+    async def read(self, look: Callable[[], Any]) -> Any:
+        """Call `look` between attempts. The cluster may be read or changed only there and in `wait_until`."""
+
+    async def wait_until(self, done: Callable[[], bool], seconds: float) -> bool:
+        """Test `done` now and as the cluster changes. False if time runs out."""
+
+
+# PreBind's part that needs an API server. Offline it is dropped, and the reservation stands.
+RemoteWork = Callable[[Remote], Awaitable[Rejection | None]]

@@ -1,0 +1,134 @@
+"""What a plugin implements. Each method answers for all nodes at once."""
+
+from collections.abc import Callable, Hashable
+from enum import Enum
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Ints, Rows
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.effects import Patch, RemoteWork
+from debug_scheduler.framework.trace import Preemption
+from debug_scheduler.framework.verdicts import Rejection, Screening
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.pod import Pod
+
+MAX_SCORE = 100
+
+
+class Narrowed(NamedTuple):
+    """A filter, and the only nodes that are worth filtering."""
+
+    filter: Filter
+    nodes: frozenset[str]
+
+
+class Scores(NamedTuple):
+    """Over the feasible rows, in arrays of the plugin's own making. `normalized` runs from 0 to 100."""
+
+    raw: Ints
+    normalized: Ints
+
+
+Scorer = Callable[[], Scores]
+
+
+class Remedy(NamedTuple):
+    """PostFilter's answer. `nominated` is a node, "" to clear the nomination, or None to leave it."""
+
+    message: str = ""
+    nominated: str | None = None
+    preemption: Preemption | None = None
+    patches: tuple[Patch, ...] = ()
+    final: bool = False  # Later PostFilter plugins do not run.
+
+
+class Wait(NamedTuple):
+    seconds: float
+
+
+class Binding(Enum):
+    SKIP = "leave it to the next binder"
+    CREATE = "the driver creates the Binding"
+    DONE = "the plugin has bound the pod"
+
+
+# Tells whether a change could help a pod that the plugin rejected.
+Hint = Callable[[Pod], bool]
+
+
+def any_pod(pod: Pod) -> bool:
+    return True
+
+
+class Plugin:
+    """The profile says which of these are called. An exception fails only the attempt that raised it."""
+
+    name: str
+    watches: ClassVar[tuple[Kind, ...]] = ()  # The kinds whose changes `hint` is asked about.
+
+    def __init__(self, arguments: Any = None) -> None:
+        """`arguments` is the plugin's pydantic model from the configuration, if it has one."""
+
+    def may_be_slow(self, pod: Pod) -> bool:
+        """Whether this pod's attempt should run off the event loop."""
+        return False
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        """None if the change can help no pod. A new node retries every pod without asking."""
+        return any_pod
+
+    def hint_key(self, pod: Pod) -> Hashable:
+        """Pods with equal keys get the same answer from every hint, so only one of them is asked about."""
+        return pod.uid
+
+    def edit_helps(self, old: Pod, new: Pod) -> bool:
+        """Whether an edit that means nothing to the built-in rules, such as an annotation, merits a retry."""
+        return False
+
+    def pre_enqueue(self, pod: Pod, cluster: Cluster) -> Rejection | None:
+        """A rejection keeps the pod out of the queue until it, or a watched kind, changes."""
+        return None
+
+    def sort_key(self, pod: Pod) -> Any:
+        """Lower keys go first; equal ones go in the order of their arrival."""
+        return 0
+
+    def pre_filter(self, cycle: Cycle) -> Filter | Narrowed | Rejection | None:
+        """The filter, closed over what it computed; None skips it. Called too if only Filter is enabled."""
+        return None
+
+    def post_filter(self, cycle: Cycle, screening: Screening) -> Remedy:
+        return Remedy()
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer | None:
+        """None skips the scoring. Called too if only Score is enabled."""
+        return None
+
+    def reserve(self, cycle: Cycle, node: str) -> Rejection | None:
+        return None
+
+    def unreserve(self, cycle: Cycle, node: str) -> None:
+        """Called after any later failure, whether or not `reserve` was."""
+
+    def permit(self, cycle: Cycle, node: str) -> Wait | Rejection | None:
+        return None
+
+    def pre_bind(self, cycle: Cycle, node: str) -> RemoteWork | Rejection | None:
+        """From here on another attempt may be under way: reach the cluster only through `Remote`."""
+        return None
+
+    def bind(self, cycle: Cycle, node: str) -> Binding | Rejection:
+        return Binding.SKIP
+
+    def post_bind(self, cycle: Cycle, node: str) -> None:
+        return None
+
+
+def scaled(raw: Ints, *, reverse: bool = False) -> Scores:
+    """Scale so that the highest raw score is 100, or 0 if reversed."""
+    highest = int(raw.max())
+    shares = raw * MAX_SCORE // highest if highest else np.zeros(len(raw), np.int64)
+    return Scores(raw, MAX_SCORE - shares if reverse else shares)

@@ -1,0 +1,80 @@
+"""The record of one attempt. It holds the plugins' own arrays, so recording costs almost nothing."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Ints, Rows
+from debug_scheduler.config.catalog import Point
+from debug_scheduler.framework.verdicts import Failure, Screening
+from debug_scheduler.model.pod import Pod
+
+SUCCESS, SKIPPED, WAIT = "success", "", "wait"
+
+
+class PluginScores(NamedTuple):
+    """Over `Trace.scored`."""
+
+    raw: Ints
+    normalized: Ints
+    weight: int
+
+
+class Candidate(NamedTuple):
+    """A node that would fit the pod without these victims, the most important first."""
+
+    node: str
+    victims: tuple[Pod, ...]
+    violating: tuple[Pod, ...] = ()  # The victims whose eviction breaks a disruption budget.
+
+
+class Preemption(NamedTuple):
+    chosen: Candidate
+    candidates: int
+    criterion: str  # The rule that set the chosen node apart.
+    runner_up: Candidate | None = None
+
+
+@dataclass(slots=True)
+class Trace:
+    """Indexed by the rows of `names`, not by the cluster's, which get reused."""
+
+    names: tuple[str, ...]
+    revision: str = ""  # Of the configuration that decided.
+    # Each plugin's word (SUCCESS, SKIPPED, WAIT or a message) at every point but Filter and Score.
+    statuses: dict[Point, dict[str, str]] = field(default_factory=dict)
+    node_sets: dict[str, frozenset[str]] = field(default_factory=dict)
+    refusal: Failure | None = None  # A rejection of the pod as a whole, before or after the filters.
+    filters: tuple[str, ...] = ()  # Those that ran, in order.
+    screening: Screening | None = None
+    scored: Rows = field(default_factory=lambda: np.zeros(0, np.intp))
+    scores: dict[str, PluginScores] = field(default_factory=dict)
+    extender_scores: dict[str, Ints] = field(default_factory=dict)
+    totals: Ints | None = None
+    ties: int = 0  # How many nodes share the best total.
+    selected: int | None = None
+    post_filtered: bool = False
+    nominator: str = ""  # The PostFilter plugin that nominated a node in this attempt, and that node.
+    nominated: str = ""
+    error: tuple[Point, str, str] | None = None  # Where a plugin raised, its name, and the cause.
+    preemption: Preemption | None = None
+    permit_timeouts: dict[str, float] = field(default_factory=dict)
+    extender_results: dict[str, dict[str, Any]] = field(default_factory=dict)  # By verb, then URL.
+    custom: dict[str, str] = field(default_factory=dict)  # Annotations that plugins asked for.
+    unmodelled: list[str] = field(default_factory=list)
+    timings: list[tuple[Point, str, float]] = field(default_factory=list)
+
+    def note(self, point: Point, plugin: str, status: str) -> None:
+        self.statuses.setdefault(point, {})[plugin] = status
+
+    def ranking(self, most: int) -> list[int]:
+        """Positions in `scored`, best first: the selected node, then by total, then by row."""
+        if self.totals is None or most <= 0:
+            return []
+        order = self.totals * -len(self.totals) + np.arange(len(self.totals))
+        if self.selected is not None:
+            order[np.searchsorted(self.scored, self.selected)] = order.min() - 1
+        best = np.argpartition(order, most)[:most] if most < len(order) else np.arange(len(order))
+        ranked: list[int] = best[np.argsort(order[best])].tolist()
+        return ranked

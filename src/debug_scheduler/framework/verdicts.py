@@ -1,0 +1,143 @@
+"""What a filter says about one node, and about all of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from debug_scheduler.cluster.arrays import Mask
+
+Codes = NDArray[np.integer[Any]]
+_LONGEST_TABLE = 64
+
+
+class Reason(NamedTuple):
+    code: str  # Stable across releases: the summary annotation counts nodes by it.
+    text: str  # kube-scheduler's wording.
+
+
+class Rejection(NamedTuple):
+    """`unresolvable` means that evicting pods cannot help."""
+
+    reasons: tuple[Reason, ...]
+    unresolvable: bool = False
+
+    @property
+    def message(self) -> str:
+        return ", ".join(reason.text for reason in self.reasons)
+
+
+def unschedulable(code: str, text: str) -> Rejection:
+    return Rejection((Reason(code, text),))
+
+
+def unresolvable(code: str, text: str) -> Rejection:
+    return Rejection((Reason(code, text),), unresolvable=True)
+
+
+@lru_cache(maxsize=4096)
+def _both(first: Rejection, second: Rejection) -> Rejection:
+    reasons = tuple(dict.fromkeys(first.reasons + second.reasons))
+    return Rejection(reasons, first.unresolvable or second.unresolvable)
+
+
+@dataclass(slots=True)
+class Verdicts:
+    """A code for each position of a view: 0 is passed, and n is `rejections[n - 1]`."""
+
+    codes: Codes
+    rejections: Sequence[Rejection]
+
+    def at(self, position: int) -> Rejection | None:
+        code = int(self.codes[position])
+        return self.rejections[code - 1] if code else None
+
+    @classmethod
+    def where(cls, rejected: Mask, rejection: Rejection) -> "Verdicts":
+        return cls(rejected.view(np.uint8), (rejection,))
+
+    @classmethod
+    def first(cls, checks: Sequence[tuple[Mask, Rejection]]) -> "Verdicts | None":
+        """Each node gets the rejection of the first check that it fails."""
+        if len(checks) < 2:
+            return cls.where(*checks[0]) if checks else None
+        codes = np.zeros(len(checks[0][0]), np.int32)
+        for code, (rejected, _) in enumerate(checks, 1):
+            codes += (rejected & (codes == 0)) * np.int32(code)
+        return cls(codes, [rejection for _, rejection in checks])
+
+    @classmethod
+    def every(cls, checks: Iterable[tuple[Mask, Rejection]]) -> "Verdicts | None":
+        """Each node gets the reasons of all the checks that it fails."""
+        verdicts: Verdicts | None = None
+        for rejected, rejection in checks:
+            if not rejected.any():
+                continue
+            if verdicts is None:
+                verdicts = cls.where(rejected, rejection)
+                continue
+            known = verdicts.rejections
+            codes = verdicts.codes + rejected * np.int32(len(known) + 1)
+            verdicts = cls(codes, [*known, rejection, *(_both(earlier, rejection) for earlier in known)])
+            if len(verdicts.rejections) > _LONGEST_TABLE:
+                used = np.union1d(codes, [0])
+                verdicts = cls(np.searchsorted(used, codes), [verdicts.rejections[c - 1] for c in used[1:]])
+        return verdicts
+
+    @classmethod
+    def one_by_one(cls, standing: Mask, judge: Callable[[int], Rejection | None]) -> "Verdicts":
+        """Asks `judge` about each position that is still standing."""
+        codes = np.zeros(len(standing), np.int32)
+        code_of: dict[Rejection, int] = {}
+        for position in np.flatnonzero(standing).tolist():
+            if (rejection := judge(position)) is not None:
+                codes[position] = code_of.setdefault(rejection, len(code_of) + 1)
+        return cls(codes, list(code_of))
+
+
+class Failure(NamedTuple):
+    plugin: str
+    rejection: Rejection
+
+
+class Screening:
+    """The first failure of each position, over a run of filters. Codes are as in `Verdicts`."""
+
+    UNVISITED = -1
+
+    def __init__(self, standing: Mask) -> None:
+        self.standing = standing.copy()
+        self.codes: NDArray[np.int32] = standing.astype(np.int32) - np.int32(1)
+        self.failures: list[Failure] = []
+
+    def add(self, plugin: str, verdicts: Verdicts | None, among: Mask | None = None) -> None:
+        if verdicts is None:
+            return
+        rejected = (verdicts.codes != 0) & (self.standing if among is None else among & self.standing)
+        if rejected.any():
+            self.codes += (verdicts.codes.astype(np.int32) + np.int32(len(self.failures))) * rejected
+            self.standing ^= rejected
+            self.failures += [Failure(plugin, rejection) for rejection in verdicts.rejections]
+
+    def leave_out(self, positions: NDArray[np.intp]) -> None:
+        self.codes[positions] = self.UNVISITED
+        self.standing[positions] = False
+
+    def at(self, position: int) -> Failure | None:
+        code = int(self.codes[position])
+        return self.failures[code - 1] if code > 0 else None
+
+    def tally(self) -> list[tuple[int, Failure, int]]:
+        """The code of each failure that occurred, the failure, and its number of nodes."""
+        if not self.failures:
+            return []
+        counts = np.bincount(self.codes + 1)[2:].tolist()
+        return [(index + 1, self.failures[index], count) for index, count in enumerate(counts) if count]
+
+    def resolvable(self) -> Mask:
+        """The rejected positions where evicting pods might help."""
+        by_code = [False, *(not failure.rejection.unresolvable for failure in self.failures), False]
+        return np.array(by_code)[self.codes]

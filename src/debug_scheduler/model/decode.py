@@ -1,0 +1,15 @@
+"""From the API's JSON to records."""
+
+import msgspec
+
+from debug_scheduler.model import devices, records, storage
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.records import Record
+
+RECORD_TYPES: dict[Kind, type[Record]] = {
+    record.KIND: record for record in (*records.RECORDS, *storage.RECORDS, *devices.RECORDS)
+}
+
+
+def decode_record(kind: Kind, raw: bytes) -> Record:
+    return msgspec.json.decode(raw, type=RECORD_TYPES[kind])

@@ -1,0 +1,72 @@
+"""How much of a node a pod takes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from debug_scheduler.model.quantity import Quantity, from_nanos, nanos
+
+Amounts = Mapping[str, int]
+Written = Mapping[str, Quantity]
+
+# What scoring charges a container that names no request, so that such pods still spread out.
+_ASSUMED: Amounts = {"cpu": nanos("100m"), "memory": nanos("200Mi")}
+
+
+class Demand(Struct, frozen=True, gc=False):
+    """In millicores for cpu, and in whole units otherwise."""
+
+    requests: Amounts
+    # cpu and memory with the assumed amounts filled in. They differ for a pod that is being scored
+    # and one that is on a node only when pod-level requests leave one of the two out.
+    scored: tuple[int, int]
+    charged: tuple[int, int]
+
+
+def exact(written: Written) -> dict[str, int]:
+    return {name: nanos(quantity) for name, quantity in written.items()}
+
+
+def largest(*lists: Amounts) -> dict[str, int]:
+    result: dict[str, int] = {}
+    for amounts in lists:
+        for name, amount in amounts.items():
+            result[name] = max(result.get(name, amount), amount)
+    return result
+
+
+def _summed(lists: Iterable[Amounts]) -> dict[str, int]:
+    result: dict[str, int] = {}
+    for amounts in lists:
+        for name, amount in amounts.items():
+            result[name] = result.get(name, 0) + amount
+    return result
+
+
+def demand_of(
+    containers: Sequence[Amounts], init: Sequence[tuple[Amounts, bool]], pod_level: Amounts, overhead: Amounts
+) -> Demand:
+    """All amounts come from `exact`. `init` pairs each init container with whether it is a sidecar."""
+    pod_level = {n: a for n, a in pod_level.items() if n in _ASSUMED or n.startswith("hugepages-")}
+
+    def total(assumed: Amounts) -> dict[str, int]:
+        sidecars: list[Amounts] = []
+        peaks = []
+        for requests, is_sidecar in init:
+            peaks.append(_summed([*sidecars, {**assumed, **requests}]))
+            if is_sidecar:
+                sidecars.append({**assumed, **requests})
+        running = _summed([*sidecars, *({**assumed, **requests} for requests in containers)])
+        needed = (largest(running, *peaks) if peaks else running) | pod_level
+        return {n: from_nanos(n, a) for n, a in (_summed([needed, overhead]) if overhead else needed).items()}
+
+    def cpu_and_memory(assumed: Amounts) -> tuple[int, int]:
+        complete = not init and all(name in each for each in containers for name in assumed)
+        amounts = requests if complete else total(assumed)
+        return amounts.get("cpu", 0), amounts.get("memory", 0)
+
+    requests = total({})
+    scored = charged = cpu_and_memory(_ASSUMED)
+    if pod_level:
+        charged = cpu_and_memory({name: a for name, a in _ASSUMED.items() if name not in requests})
+    return Demand({name: amount for name, amount in requests.items() if amount}, scored, charged)

@@ -1,0 +1,62 @@
+"""A node, as scheduling sees it."""
+
+from sys import intern
+
+import msgspec
+from msgspec import Struct
+
+from debug_scheduler.model.demand import Amounts
+from debug_scheduler.model.quantity import Quantity, from_nanos, nanos
+from debug_scheduler.model.records import Metadata, Part
+from debug_scheduler.model.selectors import Labels
+from debug_scheduler.model.taints import Taint
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+
+
+class Node(Struct, frozen=True, gc=False):
+    name: str
+    labels: Labels
+    taints: tuple[Taint, ...]
+    unschedulable: bool
+    allocatable: Amounts
+    images: Amounts  # Bytes by name.
+    manifest: bytes  # The whole object's JSON, for extenders and users' plugins.
+
+
+class _Spec(Part, frozen=True):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+
+
+class _Image(Part, frozen=True):
+    names: tuple[str, ...] | None = None
+    size_bytes: int = 0
+
+
+class _Status(Part, frozen=True):
+    allocatable: dict[str, Quantity] = {}
+    images: tuple[_Image, ...] = ()
+
+
+class _Node(Part, frozen=True):
+    metadata: Metadata
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+_decode = msgspec.json.Decoder(_Node).decode
+
+
+def decode_node(raw: bytes) -> Node:
+    node = _decode(raw)
+    return Node(
+        name=intern(node.metadata.name),
+        labels={intern(key): intern(value) for key, value in node.metadata.labels.items()},
+        taints=node.spec.taints,
+        unschedulable=node.spec.unschedulable,
+        allocatable={intern(n): from_nanos(n, nanos(q)) for n, q in node.status.allocatable.items()},
+        images={intern(name): image.size_bytes for image in node.status.images for name in image.names or ()},
+        manifest=bytes(raw),
+    )

@@ -1,0 +1,116 @@
+"""A pod, as scheduling sees it. There may be 150,000, so replicas share their equal parts."""
+
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from debug_scheduler.model.affinity import NO_NODE_RULES, NodeRules, PodRules, SpreadConstraint
+from debug_scheduler.model.demand import Demand
+from debug_scheduler.model.records import Owner, Part
+from debug_scheduler.model.selectors import EVERYTHING, Labels, PodQuery, Selector
+from debug_scheduler.model.taints import Toleration
+from debug_scheduler.model.volumes import Volume
+
+ANY_ADDRESS = "0.0.0.0"
+
+
+class HostPort(NamedTuple):
+    protocol: str
+    port: int
+    address: str
+
+    def conflicts_with(self, other: "HostPort") -> bool:
+        return self[:2] == other[:2] and (
+            self.address == other.address or ANY_ADDRESS in (self.address, other.address)
+        )
+
+
+class DeviceClaim(NamedTuple):
+    """An entry of `spec.resourceClaims`. One from a template has no `claim` until it is made."""
+
+    name: str
+    claim: str | None
+    from_template: bool
+
+
+class Condition(Part, frozen=True):
+    type: str
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class Wishes(Struct, frozen=True, gc=False):
+    """What matters only until a pod has a node."""
+
+    node_selector: Selector = EVERYTHING
+    node_rules: NodeRules = NO_NODE_RULES
+    tolerations: tuple[Toleration, ...] = ()
+    spread: tuple[SpreadConstraint, ...] = ()
+    images: tuple[str, ...] = ()
+    gates: tuple[str, ...] = ()
+    may_preempt: bool = True
+    device_claims: tuple[DeviceClaim, ...] = ()
+    unmodelled: tuple[str, ...] = ()  # Paths of fields that may affect placement, and that we ignore.
+
+
+NO_WISHES = Wishes()
+
+
+class Pod(Struct, frozen=True, eq=False, gc=False):
+    uid: str
+    namespace: str
+    name: str
+    version: str
+    labels: Labels
+    controller: Owner | None
+    scheduler_name: str
+    node_name: str
+    nominated_node: str
+    priority: int
+    demand: Demand
+    host_ports: tuple[HostPort, ...]
+    rules: PodRules
+    volumes: tuple[Volume, ...]
+    started: float  # Seconds since the epoch; infinite until the pod has started.
+    terminating: bool
+    preempted: bool  # A scheduler has marked it as a victim.
+    finished: bool
+    # Kept only for a pod without a node, or on request.
+    wishes: Wishes = NO_WISHES
+    scheduled: Condition | None = None
+    manifest: bytes = b""
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    def on(self, node_name: str) -> "Pod":
+        return msgspec.structs.replace(self, node_name=node_name)
+
+    def is_in(self, query: PodQuery) -> bool:
+        return (
+            (query.namespaces is None or self.namespace in query.namespaces)
+            and (query.with_terminating or not self.terminating)
+            and query.selector.matches(self.labels)
+        )
+
+    @property
+    def footprint(self) -> tuple[object, ...]:
+        """All that the pod means to the filters and scores of other pods."""
+        return self.labels, self.demand, self.host_ports, self.rules, self.volumes, self.terminating
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return _annotated(self.manifest).metadata.annotations if self.manifest else {}
+
+
+class _Annotations(Part, frozen=True):
+    annotations: dict[str, str] = {}
+
+
+class _Annotated(Part, frozen=True):
+    metadata: _Annotations
+
+
+_annotated = msgspec.json.Decoder(_Annotated).decode

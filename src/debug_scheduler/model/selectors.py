@@ -1,0 +1,140 @@
+"""Label selectors and node selectors."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from debug_scheduler.model.quantity import INT64_MAX
+
+Labels = Mapping[str, str]
+NAME_FIELD = "metadata.name"
+_INTEGER = re.compile("[0-9]+")
+
+
+def _integer(text: str | None) -> int | None:
+    if text is None or not _INTEGER.fullmatch(text) or int(text) > INT64_MAX:
+        return None
+    return int(text)
+
+
+class Requirement(Struct, frozen=True, gc=False):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def accepts(self, value: str | None) -> bool:
+        """`value` is None where the label is missing."""
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+        number, bound = _integer(value), self.bound
+        if number is None or bound is None:
+            return False
+        return number > bound if self.operator == "Gt" else self.operator == "Lt" and number < bound
+
+    @property
+    def bound(self) -> int | None:
+        """The number that Gt or Lt compares with, if it is one."""
+        return _integer(self.values[0]) if len(self.values) == 1 else None
+
+    def __str__(self) -> str:
+        match self.operator:
+            case "In" if len(self.values) == 1:
+                return f"{self.key}={self.values[0]}"
+            case "Exists":
+                return self.key
+            case "DoesNotExist":
+                return f"!{self.key}"
+            case "Gt" | "Lt":
+                return f"{self.key}{'>' if self.operator == 'Gt' else '<'}{','.join(self.values)}"
+        return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
+
+
+class Selector(Struct, frozen=True, cache_hash=True, gc=False):
+    """Matches the labels that meet every requirement; with none, it matches all."""
+
+    requirements: tuple[Requirement, ...] = ()
+
+    @classmethod
+    def equal_to(cls, labels: Labels) -> "Selector":
+        return cls(tuple(Requirement(key, "In", (labels[key],)) for key in sorted(labels)))
+
+    def matches(self, labels: Labels) -> bool:
+        for requirement in self.requirements:  # noqa: SIM110 (a generator costs twice as much here)
+            if not requirement.accepts(labels.get(requirement.key)):
+                return False
+        return True
+
+    def __and__(self, other: "Selector") -> "Selector":
+        return Selector(tuple(dict.fromkeys(self.requirements + other.requirements)))
+
+    def __str__(self) -> str:
+        return "<none>" if self == NOTHING else ",".join(map(str, self.requirements)) or "<any>"
+
+
+EVERYTHING = Selector()
+NOTHING = Selector((Requirement("", "In"),))
+
+
+class LabelSelector(Struct, frozen=True, rename="camel", gc=False):
+    """As the API writes it. `selector_of` makes it usable."""
+
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+
+def selector_of(written: LabelSelector | None) -> Selector:
+    """An absent selector matches nothing, and an empty one everything."""
+    if written is None:
+        return NOTHING
+    return Selector.equal_to(written.match_labels) & Selector(written.match_expressions)
+
+
+class NodeTerm(Struct, frozen=True, rename="camel", cache_hash=True, gc=False):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.match_expressions or self.match_fields)
+
+    def matches(self, name: str, labels: Labels) -> bool:
+        return (
+            not self.is_empty
+            and all(rule.accepts(labels.get(rule.key)) for rule in self.match_expressions)
+            and all(rule.accepts(name if rule.key == NAME_FIELD else "") for rule in self.match_fields)
+        )
+
+
+class NodeSelector(Struct, frozen=True, rename="camel", gc=False):
+    """Matches the nodes that meet any term."""
+
+    node_selector_terms: tuple[NodeTerm, ...] | None = None
+
+    @property
+    def terms(self) -> tuple[NodeTerm, ...]:
+        return self.node_selector_terms or ()
+
+    def matches(self, name: str, labels: Labels) -> bool:
+        return any(term.matches(name, labels) for term in self.terms)
+
+
+class PodQuery(NamedTuple):
+    """A set of pods. `namespaces` is None for all of them."""
+
+    namespaces: frozenset[str] | None
+    selector: Selector
+    with_terminating: bool = True
+
+    def __and__(self, other: "PodQuery") -> "PodQuery":
+        ours, theirs = self.namespaces, other.namespaces
+        namespaces = theirs if ours is None else ours if theirs is None else ours & theirs
+        return PodQuery(namespaces, self.selector & other.selector, self.with_terminating)

@@ -1,0 +1,89 @@
+"""Finds pod fields that Kubernetes 1.34 does not have, and that could change where the pod belongs."""
+
+import msgspec
+from msgspec import Raw
+
+from debug_scheduler.model.records import Part
+from debug_scheduler.model.taints import Toleration
+
+_SPEC = frozenset(
+    """activeDeadlineSeconds affinity automountServiceAccountToken containers dnsConfig dnsPolicy
+    enableServiceLinks ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname
+    hostnameOverride imagePullSecrets initContainers nodeName nodeSelector os overhead preemptionPolicy
+    priority priorityClassName readinessGates resourceClaims resources restartPolicy runtimeClassName
+    schedulerName schedulingGates securityContext serviceAccount serviceAccountName setHostnameAsFQDN
+    shareProcessNamespace subdomain terminationGracePeriodSeconds tolerations topologySpreadConstraints
+    volumes""".split()  # noqa: SIM905
+)
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+# The known fields of each part, by name; None where there is no need to look further.
+_Shape = dict[str, "_Shape | None"]
+
+
+def _fields(names: str) -> _Shape:
+    return dict.fromkeys(names.split())
+
+
+_POD_TERM = _fields("labelSelector namespaces namespaceSelector topologyKey matchLabelKeys mismatchLabelKeys")
+_POD_RULES: _Shape = {_REQUIRED: _POD_TERM, _PREFERRED: {"weight": None, "podAffinityTerm": _POD_TERM}}
+_NODE_TERM = _fields("matchExpressions matchFields")
+_PARTS: dict[str, _Shape] = {
+    "affinity": {
+        "nodeAffinity": {
+            _REQUIRED: {"nodeSelectorTerms": _NODE_TERM},
+            _PREFERRED: {"weight": None, "preference": _NODE_TERM},
+        },
+        "podAffinity": _POD_RULES,
+        "podAntiAffinity": _POD_RULES,
+    },
+    "tolerations": _fields("key operator value effect tolerationSeconds"),
+    "topologySpreadConstraints": _fields(
+        "topologyKey maxSkew whenUnsatisfiable labelSelector minDomains nodeAffinityPolicy "
+        "nodeTaintsPolicy matchLabelKeys"
+    ),
+    "resourceClaims": _fields("name resourceClaimName resourceClaimTemplateName"),
+}
+
+
+class _Status(Part, frozen=True):
+    extended_resource_claim_status: Raw = Raw()
+
+
+class _Outline(Part, frozen=True):
+    spec: dict[str, Raw]
+    status: _Status = _Status()
+
+
+_outline = msgspec.json.Decoder(_Outline).decode
+
+
+def unknown_fields(value: object, shape: _Shape, path: str) -> list[str]:
+    if isinstance(value, list):
+        return [
+            found for i, item in enumerate(value) for found in unknown_fields(item, shape, f"{path}[{i}]")
+        ]
+    paths = []
+    for name, child in value.items() if isinstance(value, dict) else ():
+        if name not in shape:
+            paths.append(f"{path}.{name}")
+        elif inner := shape[name]:
+            paths += unknown_fields(child, inner, f"{path}.{name}")
+    return paths
+
+
+def unmodelled_fields(raw: bytes, tolerations: tuple[Toleration, ...]) -> tuple[str, ...]:
+    pod = _outline(raw)
+    paths = [f"spec.{name}" for name in sorted(pod.spec.keys() - _SPEC)]
+    for name, shape in _PARTS.items():
+        if name in pod.spec:
+            paths += unknown_fields(msgspec.json.decode(pod.spec[name]), shape, f"spec.{name}")
+    paths += [
+        f"spec.tolerations[{index}].operator"
+        for index, toleration in enumerate(tolerations)
+        if toleration.operator not in ("", "Equal", "Exists")
+    ]
+    if pod.status.extended_resource_claim_status:
+        paths.append("status.extendedResourceClaimStatus")
+    return tuple(paths)

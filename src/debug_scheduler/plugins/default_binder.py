@@ -1,0 +1,11 @@
+"""Binds through the API server."""
+
+from debug_scheduler.framework.cycle import Cycle
+from debug_scheduler.framework.plugin import Binding, Plugin
+
+
+class DefaultBinder(Plugin):
+    name = "DefaultBinder"
+
+    def bind(self, cycle: Cycle, node: str) -> Binding:
+        return Binding.CREATE

@@ -1,0 +1,93 @@
+"""Makes room for a pod by evicting pods of lower priority."""
+
+from collections import Counter
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Mask, RowCounts
+from debug_scheduler.cluster.state import Cluster, Index
+from debug_scheduler.config.arguments import DefaultPreemptionArgs
+from debug_scheduler.framework.cycle import Cycle
+from debug_scheduler.framework.decision import no_fit_message
+from debug_scheduler.framework.plugin import Plugin, Remedy
+from debug_scheduler.framework.trace import Candidate
+from debug_scheduler.framework.verdicts import Screening
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.plugins.default_preemption.choice import choose
+from debug_scheduler.plugins.default_preemption.dry_run import dry_run
+
+NOT_HELPFUL = "Preemption is not helpful for scheduling"
+NO_VICTIMS = "No preemption victims found for incoming pod"
+
+
+class _Priorities(Index):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._counts: dict[int, RowCounts] = {}
+
+    def pod_changed(self, row: int, pod: Pod, sign: int) -> None:
+        counts = self._counts.get(pod.priority) or self._counts.setdefault(pod.priority, RowCounts())
+        counts.add(row, sign)
+        if not counts.total:
+            del self._counts[pod.priority]
+
+    def holding_lower(self, priority: int) -> Mask:
+        mask = np.zeros(len(self.cluster.nodes), np.bool_)
+        for other, counts in self._counts.items():
+            if other < priority:
+                mask |= counts.column(len(mask)) > 0
+        return mask
+
+
+class DefaultPreemption(Plugin):
+    name = "DefaultPreemption"
+
+    def __init__(self, arguments: DefaultPreemptionArgs) -> None:
+        self._arguments = arguments
+
+    def post_filter(self, cycle: Cycle, screening: Screening) -> Remedy:
+        if obstacle := _why_not_eligible(cycle, screening):
+            return Remedy(f"preemption: not eligible due to {obstacle}.")
+        candidates, reasons = self._find_candidates(cycle, screening.resolvable())
+        if not candidates:
+            return Remedy(f"preemption: {no_fit_message(len(cycle.cluster.nodes), reasons)}", nominated="")
+        if cycle.extenders is not None:
+            candidates = list(cycle.extenders.preempt(cycle, candidates))
+            if not candidates:
+                return Remedy("preemption: no candidate node for preemption")
+        preemption = choose(candidates)
+        return Remedy(nominated=preemption.chosen.node, preemption=preemption, final=True)
+
+    def _find_candidates(self, cycle: Cycle, resolvable: Mask) -> tuple[list[Candidate], Counter[str]]:
+        """Starts at a random node, and stops once it has enough, if one of them breaks no budget."""
+        potential = int(np.count_nonzero(resolvable))
+        rows = np.flatnonzero(resolvable & cycle.cluster.index(_Priorities).holding_lower(cycle.pod.priority))
+        reasons = Counter({NOT_HELPFUL: len(resolvable) - potential, NO_VICTIMS: potential - len(rows)})
+        share = potential * self._arguments.min_candidate_nodes_percentage // 100
+        enough = max(share, self._arguments.min_candidate_nodes_absolute, 1)
+        rows = np.roll(rows, -cycle.random.randrange(len(rows) or 1))
+        candidates: list[Candidate] = []
+        any_harmless = False
+        for start in range(0, len(rows), batch := max(enough, 100)):
+            for candidate in dry_run(cycle, rows[start : start + batch], reasons):
+                candidates.append(candidate)
+                any_harmless = any_harmless or not candidate.violating
+                if any_harmless and len(candidates) >= enough:
+                    return candidates, reasons
+        return candidates, reasons
+
+
+def _why_not_eligible(cycle: Cycle, screening: Screening) -> str:
+    pod, cluster = cycle.pod, cycle.cluster
+    if not pod.wishes.may_preempt:
+        return "preemptionPolicy=Never"
+    nominee = cluster.nominated.get(pod.uid)
+    row = cluster.nodes.row_of.get(nominee.node_name) if nominee else None
+    if row is None or not screening.resolvable()[row]:
+        return ""
+    leaving = any(
+        other.priority < pod.priority
+        and ((other.terminating and other.preempted) or other.uid in cluster.evicting)
+        for other in cluster.nodes.pods[row].values()
+    )
+    return "a terminating pod on the nominated node" if leaving else ""

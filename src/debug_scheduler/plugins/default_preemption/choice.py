@@ -1,0 +1,37 @@
+"""Picks the node on which preemption does the least harm."""
+
+from collections.abc import Callable, Sequence
+
+from debug_scheduler.framework.trace import Candidate, Preemption
+
+# Priorities are shifted above zero, or two victims of negative priority would seem to cost less than one.
+_SHIFT = 2**31
+
+
+def _first_start(candidate: Candidate) -> float:
+    highest = max(victim.priority for victim in candidate.victims)
+    return min(victim.started for victim in candidate.victims if victim.priority == highest)
+
+
+# Each decides only among the nodes that tie on all before it. Lower is better.
+CRITERIA: dict[str, Callable[[Candidate], float]] = {
+    "fewest broken disruption budgets": lambda c: len(c.violating),
+    "lowest priority of the most important victim": lambda c: c.victims[0].priority,
+    "lowest sum of the victims' priorities": lambda c: sum(v.priority + _SHIFT for v in c.victims),
+    "fewest victims": lambda c: len(c.victims),
+    "most recently started victims": lambda c: -_first_start(c),
+}
+
+
+def choose(candidates: Sequence[Candidate]) -> Preemption:
+    if len(candidates) == 1:
+        return Preemption(candidates[0], 1, "only candidate")
+    tied = candidates
+    for criterion, harm in CRITERIA.items():
+        harms = [harm(candidate) for candidate in tied]
+        least = min(harms)
+        if harms.count(least) == 1:
+            best, runner_up = sorted(range(len(tied)), key=harms.__getitem__)[:2]
+            return Preemption(tied[best], len(candidates), criterion, tied[runner_up])
+        tied = [candidate for candidate, value in zip(tied, harms, strict=True) if value == least]
+    return Preemption(tied[0], len(candidates), "a tie, broken at random", tied[1])

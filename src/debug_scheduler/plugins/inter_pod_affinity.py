@@ -1,0 +1,152 @@
+"""Places pods near to or away from other pods, by the pod's own terms and by those of its neighbours."""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import reduce
+from operator import and_
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Counts, Mask, Rows
+from debug_scheduler.cluster.pod_counts import PodCounts
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.cluster.terms import PlacedTerms, query_of, term_matches
+from debug_scheduler.cluster.view import View
+from debug_scheduler.config.arguments import InterPodAffinityArgs
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores, any_pod
+from debug_scheduler.framework.verdicts import Verdicts, unresolvable, unschedulable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.affinity import PodTerm
+from debug_scheduler.model.pod import Pod
+
+NO_PEER = unresolvable("PodAffinity", "node(s) didn't match pod affinity rules")
+RIVAL = unschedulable("PodAntiAffinity", "node(s) didn't match pod anti-affinity rules")
+UNWELCOME = unschedulable(
+    "ExistingPodAntiAffinity", "node(s) didn't satisfy existing pods anti-affinity rules"
+)
+
+_Check = Callable[[View], Mask]
+
+
+class InterPodAffinity(Plugin):
+    name = "InterPodAffinity"
+    watches = (kinds.POD, kinds.NODE, kinds.NAMESPACE)
+
+    def __init__(self, arguments: InterPodAffinityArgs) -> None:
+        self._arguments = arguments
+
+    def hint_key(self, pod: Pod) -> Hashable:
+        return pod.namespace, tuple(pod.labels.items()), pod.rules
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        old, new = change.old, change.new
+        if change.kind is kinds.NAMESPACE:
+            return any_pod if old and new and old.metadata.labels != new.metadata.labels else None
+        if change.kind is kinds.NODE:
+            return None if old and new and old.labels == new.labels else any_pod
+
+        def selects(terms: tuple[PodTerm, ...], other: Pod | None) -> list[bool]:
+            return [other is not None and term_matches(cluster, term, other) for term in terms]
+
+        def matters(pod: Pod) -> bool:
+            # The last peer's departure helps too: the pod may then be the first of its kind.
+            if pod.rules.affinity and all(selects(pod.rules.affinity, old)) != all(
+                selects(pod.rules.affinity, new)
+            ):
+                return True
+            return old is not None and (
+                selects(pod.rules.anti_affinity, old) != selects(pod.rules.anti_affinity, new)
+                or (new is None and any(selects(old.rules.anti_affinity, pod)))
+            )
+
+        return matters
+
+    def pre_filter(self, cycle: Cycle) -> Filter | None:
+        cluster, pod = cycle.cluster, cycle.pod
+        checks = [(_lacks_peers(cluster, pod), NO_PEER)] if pod.rules.affinity else []
+        checks += [(_has_rivals(cluster, term), RIVAL) for term in pod.rules.anti_affinity]
+        objections = [
+            cluster.nodes.label(term.topology_key).shared(owners)
+            for term, owners in cluster.index(PlacedTerms).anti_affinity.selecting(pod)
+        ]
+        if not checks and not any(counts.any() for counts in objections):
+            return None
+        checks.append((_is_unwelcome(cluster, pod, objections), UNWELCOME))
+        return lambda view, standing: Verdicts.first(
+            [(check(view), rejection) for check, rejection in checks]
+        )
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer | None:
+        cluster, pod = cycle.cluster, cycle.pod
+        if self._arguments.ignore_preferred_terms_of_existing_pods and not pod.rules.preferred:
+            return None
+        by_key: dict[str, Counts] = {}
+        for key, weight, counts in self._pulls(cluster, pod):
+            if (counts * cluster.nodes.label(key).present).any():
+                by_key[key] = by_key.get(key, 0) + counts * np.int64(weight)
+
+        def score() -> Scores:
+            raw = np.zeros(len(rows), np.int64)
+            for key, pull in by_key.items():
+                raw += cluster.nodes.label(key).shared(pull)[rows]
+            lowest = raw.min()
+            return Scores(raw, (MAX_SCORE * ((raw - lowest) / max(raw.max() - lowest, 1))).astype(np.int64))
+
+        return score if by_key else None
+
+    def _pulls(self, cluster: Cluster, pod: Pod) -> Iterator[tuple[str, int, Counts]]:
+        """A topology key, a weight, and how many pods on each node pull (or push) with that weight."""
+        for term in pod.rules.preferred:
+            yield term.topology_key, term.weight, cluster.index(PodCounts).count(query_of(cluster, term))
+        placed = cluster.index(PlacedTerms)
+        for term, owners in placed.preferred.selecting(pod):
+            yield term.topology_key, term.weight, owners
+        if weight := self._arguments.hard_pod_affinity_weight:
+            for term, owners in placed.affinity.selecting(pod):
+                yield term.topology_key, weight, owners
+
+
+def _lacks_peers(cluster: Cluster, pod: Pod) -> _Check:
+    """A peer must match all the terms at once."""
+    query = reduce(and_, (query_of(cluster, term) for term in pod.rules.affinity))
+    peers = cluster.index(PodCounts).count(query)
+    topologies = [cluster.nodes.label(key) for key in {term.topology_key for term in pod.rules.affinity}]
+    nearby = [topology.shared(peers) for topology in topologies]
+    labelled = np.all([topology.present for topology in topologies], axis=0)
+    everywhere = int(peers[np.any([topology.present for topology in topologies], axis=0)].sum())
+
+    def check(view: View) -> Mask:
+        shift = view.shift(query, lambda other: other.is_in(query))
+        satisfied = np.all([view.take(counts) + shift > 0 for counts in nearby], axis=0)
+        if pod.is_in(query):  # The first of a group that wants its own kind has to start somewhere.
+            satisfied |= everywhere + shift == 0
+        lacking: Mask = ~(satisfied & view.take(labelled))
+        return lacking
+
+    return check
+
+
+def _has_rivals(cluster: Cluster, term: PodTerm) -> _Check:
+    query, topology = query_of(cluster, term), cluster.nodes.label(term.topology_key)
+    nearby = topology.shared(cluster.index(PodCounts).count(query))
+
+    def check(view: View) -> Mask:
+        shift = view.shift(query, lambda other: other.is_in(query))
+        return (view.take(nearby) + shift > 0) & view.take(topology.present)
+
+    return check
+
+
+def _is_unwelcome(cluster: Cluster, pod: Pod, objections: list[Counts]) -> _Check:
+    nodes = cluster.nodes
+    total = sum(objections, np.zeros(len(nodes), np.int32))
+
+    def count_objections(other: Pod) -> int:
+        if not other.rules.anti_affinity:
+            return 0
+        labels = nodes.nodes[nodes.row_of[other.node_name]].labels
+        return sum(
+            t.topology_key in labels and term_matches(cluster, t, pod) for t in other.rules.anti_affinity
+        )
+
+    return lambda view: view.take(total) + view.shift(UNWELCOME, count_objections) > 0

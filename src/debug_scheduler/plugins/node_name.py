@@ -1,0 +1,17 @@
+"""Keeps a pod to the node that its spec names."""
+
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.plugin import Plugin
+from debug_scheduler.framework.verdicts import Verdicts, unresolvable
+
+OTHER_NODE = unresolvable("NodeName", "node(s) didn't match the requested node name")
+
+
+class NodeName(Plugin):
+    name = "NodeName"
+
+    def pre_filter(self, cycle: Cycle) -> Filter:
+        if not cycle.pod.node_name:
+            return lambda view, standing: None
+        others = ~cycle.cluster.nodes.named([cycle.pod.node_name])
+        return lambda view, standing: Verdicts.where(view.take(others), OTHER_NODE)

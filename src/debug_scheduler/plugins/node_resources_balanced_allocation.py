@@ -1,0 +1,41 @@
+"""Prefers nodes whose resources would be equally full."""
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Rows
+from debug_scheduler.cluster.usage import usage_with
+from debug_scheduler.config.arguments import NodeResourcesBalancedAllocationArgs
+from debug_scheduler.framework.cycle import Cycle
+from debug_scheduler.framework.plugin import MAX_SCORE, Plugin, Scorer, Scores
+
+
+class NodeResourcesBalancedAllocation(Plugin):
+    name = "NodeResourcesBalancedAllocation"
+
+    def __init__(self, arguments: NodeResourcesBalancedAllocationArgs) -> None:
+        self._resources = [resource.name for resource in arguments.resources]
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer | None:
+        # Pods that request nothing would all get the same favourite node.
+        if not any(resource in cycle.pod.demand.requests for resource in self._resources):
+            return None
+        return lambda: self._score(cycle, rows)
+
+    def _score(self, cycle: Cycle, rows: Rows) -> Scores:
+        fractions, offered = [], []
+        for resource in self._resources:
+            if usage := usage_with(cycle.cluster.nodes, rows, cycle.pod, resource, padded=False):
+                requested, allocatable = usage
+                offered.append(allocatable > 0)
+                fractions.append(np.minimum(requested, allocatable) / np.maximum(allocatable, 1))
+        if len(fractions) == 2:
+            deviation = np.abs((fractions[0] - fractions[1]) / 2) * (offered[0] & offered[1])
+        else:
+            # A node is judged on the resources that it has; upstream's formula for two rounds differently.
+            shares, counted = np.array(fractions), np.array(offered)
+            count = np.maximum(counted.sum(axis=0), 1)
+            distance = (shares - sum(shares) / count) * counted
+            spread = shares.max(axis=0) - np.where(counted, shares, 1).min(axis=0)
+            deviation = np.where(count == 2, spread / 2, np.sqrt(sum(distance * distance) / count))
+        scores = ((1 - deviation) * MAX_SCORE).astype(np.int64)
+        return Scores(scores, scores)

@@ -1,0 +1,129 @@
+"""Rejects nodes without room for a pod's requests, and scores the rest by how full they would be."""
+
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Ints, Mask, Rows
+from debug_scheduler.cluster.nodes import POD_COUNT
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.cluster.usage import usage_with
+from debug_scheduler.cluster.view import View
+from debug_scheduler.config.arguments import NodeResourcesFitArgs
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores
+from debug_scheduler.framework.verdicts import Rejection, Verdicts, unschedulable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.arithmetic import divide, round_half_up
+from debug_scheduler.model.pod import Pod
+
+TOO_MANY_PODS = unschedulable("TooManyPods", "Too many pods")
+_MESSAGE_ORDER = {"cpu": 0, "memory": 1, "ephemeral-storage": 2}
+
+
+@lru_cache(maxsize=256)
+def _insufficient(resource: str, hopeless: bool) -> Rejection:
+    return unschedulable(f"Insufficient:{resource}", f"Insufficient {resource}")._replace(
+        unresolvable=hopeless
+    )
+
+
+class NodeResourcesFit(Plugin):
+    name = "NodeResourcesFit"
+    watches = (kinds.POD, kinds.NODE)
+
+    def __init__(self, arguments: NodeResourcesFitArgs) -> None:
+        self._arguments = arguments
+        self._strategy = arguments.scoring_strategy
+        if ratio := self._strategy.requested_to_capacity_ratio:
+            self._curve = _curve([(point.utilization, point.score * 10) for point in ratio.shape])
+
+    def requests(self, pod: Pod) -> list[tuple[str, int]]:
+        """The requests that must fit."""
+        checked = [item for item in pod.demand.requests.items() if not self._ignores(item[0])]
+        return sorted(checked, key=lambda item: (_MESSAGE_ORDER.get(item[0], 3), item[0]))
+
+    def _ignores(self, resource: str) -> bool:
+        is_extended = "/" in resource and "kubernetes.io/" not in resource
+        return is_extended and (
+            resource in self._arguments.ignored_resources
+            or resource.partition("/")[0] in self._arguments.ignored_resource_groups
+        )
+
+    def hint_key(self, pod: Pod) -> Hashable:
+        return tuple(pod.demand.requests.items()), pod.priority, pod.wishes.may_preempt
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        old, new, nodes = change.old, change.new, cluster.nodes
+        if old is None:
+            return None
+        if change.kind is kinds.NODE:
+            row = nodes.row_of[new.name] if new and new.allocatable != old.allocatable else None
+        else:
+            row = nodes.row_of.get(old.node_name) if new is None or new.demand != old.demand else None
+        if row is None:
+            return None
+        allocatable = nodes.nodes[row].allocatable
+        free = {name: amount - int(nodes.requested(name)[row]) for name, amount in allocatable.items()}
+        weakest = min((other.priority for other in nodes.pods[row].values()), default=None)
+
+        def might_fit(pod: Pod) -> bool:
+            can_evict = pod.wishes.may_preempt and weakest is not None and weakest < pod.priority
+            room = allocatable if can_evict else free
+            return room.get(POD_COUNT, 0) > 0 and all(
+                amount <= room.get(name, 0) or self._ignores(name)
+                for name, amount in pod.demand.requests.items()
+            )
+
+        return might_fit
+
+    def pre_filter(self, cycle: Cycle) -> Filter:
+        requests, nodes = self.requests(cycle.pod), cycle.cluster.nodes
+
+        def checks(view: View) -> Iterator[tuple[Mask, Rejection]]:
+            yield view.requested(POD_COUNT) >= view.take(nodes.allocatable(POD_COUNT)), TOO_MANY_PODS
+            for resource, request in requests:
+                allocatable = view.take(nodes.allocatable(resource))
+                short = allocatable - view.requested(resource) < request
+                if short.any():
+                    too_small = allocatable < request
+                    yield short & ~too_small, _insufficient(resource, False)
+                    yield too_small, _insufficient(resource, True)
+
+        return lambda view, standing: Verdicts.every(checks(view))
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
+        return lambda: self._score(cycle, rows)
+
+    def _score(self, cycle: Cycle, rows: Rows) -> Scores:
+        total, weights = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
+        by_curve = self._strategy.type == "RequestedToCapacityRatio"
+        for resource in self._strategy.resources:
+            usage = usage_with(cycle.cluster.nodes, rows, cycle.pod, resource.name, padded=True)
+            if usage is None:
+                continue
+            requested, allocatable = usage
+            counted, share = allocatable > 0, np.minimum(requested, allocatable)
+            if self._strategy.type == "LeastAllocated":
+                share = allocatable - share
+            score = share * MAX_SCORE // np.maximum(allocatable, 1)
+            if by_curve:
+                score = self._curve[score.clip(0, MAX_SCORE)] * counted
+                counted = score > 0
+            total += score * resource.weight
+            weights += counted * resource.weight
+        weights = np.maximum(weights, 1)
+        scores: Ints = round_half_up(total / weights) if by_curve else total // weights
+        return Scores(scores, scores)
+
+
+def _curve(points: list[tuple[int, int]]) -> Ints:
+    """The score at each whole percentage: straight between the points, and flat outside them."""
+    scores = np.full(MAX_SCORE + 1, points[-1][1], np.int64)
+    scores[: points[0][0] + 1] = points[0][1]
+    for (left, low), (right, high) in pairwise(points):
+        for percent in range(left + 1, right + 1):
+            scores[percent] = low + divide((high - low) * (percent - left), right - left)
+    return scores

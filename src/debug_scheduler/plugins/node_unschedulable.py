@@ -1,0 +1,31 @@
+"""Keeps pods off cordoned nodes."""
+
+import numpy as np
+
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.hints import node_now_suits
+from debug_scheduler.framework.plugin import Hint, Plugin
+from debug_scheduler.framework.verdicts import Verdicts, unresolvable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.taints import Taint, untolerated
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+CORDONED = unresolvable("NodeUnschedulable", "node(s) were unschedulable")
+
+
+class NodeUnschedulable(Plugin):
+    name = "NodeUnschedulable"
+    watches = (kinds.NODE,)
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        return node_now_suits(change, lambda pod, node: not node.unschedulable, "unschedulable")
+
+    def pre_filter(self, cycle: Cycle) -> Filter:
+        nodes = cycle.cluster.nodes
+        cordoned = nodes.derived(
+            "cordoned", lambda: np.array([n.unschedulable for n in nodes.nodes], np.bool_)
+        )
+        if not cordoned.any() or not untolerated([CORDON], cycle.pod.wishes.tolerations):
+            return lambda view, standing: None
+        return lambda view, standing: Verdicts.where(view.take(cordoned), CORDONED)

@@ -1,0 +1,208 @@
+"""Spreads matching pods over zones, nodes or any other domain."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Counts, Ints, Mask, Rows
+from debug_scheduler.cluster.matching import forbidden_by_taints, wanted_by
+from debug_scheduler.cluster.peers import peer_selector
+from debug_scheduler.cluster.pod_counts import PodCounts
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.cluster.view import View
+from debug_scheduler.config.arguments import PodTopologySpreadArgs
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores, any_pod
+from debug_scheduler.framework.verdicts import Verdicts, unresolvable, unschedulable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.affinity import SpreadConstraint
+from debug_scheduler.model.arithmetic import round_half_up
+from debug_scheduler.model.node import HOSTNAME, ZONE
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.selectors import PodQuery, Selector, selector_of
+
+HARD, SOFT = "DoNotSchedule", "ScheduleAnyway"
+SKEWED = unschedulable("TopologySpread", "node(s) didn't match pod topology spread constraints")
+UNLABELLED = unresolvable("TopologySpreadMissingLabel", f"{SKEWED.message} (missing required label)")
+_SYSTEM_DEFAULTS = (SpreadConstraint(HOSTNAME, 3, SOFT), SpreadConstraint(ZONE, 5, SOFT))
+_FAR = 2**31 - 1
+
+
+class Rule(NamedTuple):
+    constraint: SpreadConstraint
+    selector: Selector
+
+
+@dataclass(slots=True)
+class Skew:
+    """One hard constraint, counted."""
+
+    rule: Rule
+    peers: PodQuery
+    labelled: Mask
+    eligible: Mask  # The nodes whose pods count.
+    in_domain: Ints  # For each node, the matching pods in its domain.
+    lowest: int
+    second_lowest: int
+    too_few_domains: bool
+    counts_itself: bool
+
+    def exceeded(self, view: View) -> Mask:
+        own = view.take(self.in_domain)
+        lowest: Ints | int = self.lowest
+        if view.moves:
+            # Only a row's own domain changes under its hypothesis, so the two lowest totals are enough.
+            eligible = view.take(self.eligible)
+            elsewhere = np.where(eligible & (own == self.lowest), self.second_lowest, self.lowest)
+            own = own + view.shift(self.peers, lambda pod: pod.is_in(self.peers)) * eligible
+            lowest = np.where(eligible, np.minimum(own, elsewhere), elsewhere)
+        return (
+            own > (0 if self.too_few_domains else lowest) + self.rule.constraint.max_skew - self.counts_itself
+        )
+
+
+class PodTopologySpread(Plugin):
+    name = "PodTopologySpread"
+    watches = (kinds.POD, kinds.NODE)
+
+    def __init__(self, arguments: PodTopologySpreadArgs) -> None:
+        self._system_defaults = arguments.defaulting_type == "System"
+        listed = [c.model_dump(by_alias=True, exclude_none=True) for c in arguments.default_constraints]
+        self._defaults = (
+            _SYSTEM_DEFAULTS
+            if self._system_defaults
+            else msgspec.convert(listed, tuple[SpreadConstraint, ...])
+        )
+
+    def rules(self, cluster: Cluster, pod: Pod, action: str) -> list[Rule]:
+        if pod.wishes.spread:
+            return [
+                Rule(c, _own_selector(c, pod)) for c in pod.wishes.spread if c.when_unsatisfiable == action
+            ]
+        defaults = [c for c in self._defaults if c.when_unsatisfiable == action]
+        if not defaults or not (selector := peer_selector(cluster, pod)).requirements:
+            return []
+        return [Rule(constraint, selector) for constraint in defaults]
+
+    def hint_key(self, pod: Pod) -> Hashable:
+        selectors = tuple(_own_selector(c, pod) for c in pod.wishes.spread)
+        return pod.namespace, selectors or (tuple(pod.labels.items()), pod.controller)
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        old, new = change.old, change.new
+        if change.kind is kinds.NODE:
+            return None if old and new and (old.labels, old.taints) == (new.labels, new.taints) else any_pod
+
+        def counts(other: Pod | None, namespace: str, selector: Selector) -> bool:
+            return other is not None and other.is_in(PodQuery(frozenset([namespace]), selector, False))
+
+        def recounted(pod: Pod) -> bool:
+            if pod.namespace != (old or new).namespace:
+                return False
+            selectors = [_own_selector(c, pod) for c in pod.wishes.spread] or [peer_selector(cluster, pod)]
+            return any(counts(old, pod.namespace, s) != counts(new, pod.namespace, s) for s in selectors)
+
+        return recounted
+
+    def skews(self, cluster: Cluster, pod: Pod) -> list[Skew]:
+        rules = self.rules(cluster, pod, HARD)
+        if not rules:
+            return []
+        fully_labelled = _with_every_key(cluster, rules)
+        return [_skew(cluster, pod, rule, fully_labelled) for rule in rules]
+
+    def pre_filter(self, cycle: Cycle) -> Filter | None:
+        skews = self.skews(cycle.cluster, cycle.pod)
+
+        def judge(view: View, standing: Mask) -> Verdicts | None:
+            checks = []
+            for skew in skews:
+                checks += [(~view.take(skew.labelled), UNLABELLED), (skew.exceeded(view), SKEWED)]
+            return Verdicts.first([check for check in checks if check[0].any()])
+
+        return judge if skews else None
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer | None:
+        rules = self.rules(cycle.cluster, cycle.pod, SOFT)
+        # The system's defaults must still spread by node in a cluster without zones.
+        needs_every_key = bool(cycle.pod.wishes.spread) or not self._system_defaults
+        return (lambda: _score(cycle.cluster, cycle.pod, rows, rules, needs_every_key)) if rules else None
+
+
+def _own_selector(constraint: SpreadConstraint, pod: Pod) -> Selector:
+    selector = selector_of(constraint.label_selector)
+    if same := {key: pod.labels[key] for key in constraint.match_label_keys if key in pod.labels}:
+        selector &= Selector.equal_to(same)
+    return selector
+
+
+def _with_every_key(cluster: Cluster, rules: list[Rule]) -> Mask:
+    mask = cluster.nodes.label(rules[0].constraint.topology_key).present
+    for rule in rules[1:]:
+        mask = mask & cluster.nodes.label(rule.constraint.topology_key).present
+    return mask
+
+
+def _eligible(cluster: Cluster, pod: Pod, constraint: SpreadConstraint, among: Mask) -> Mask:
+    if constraint.node_affinity_policy == "Honor" and (wanted := wanted_by(cluster.nodes, pod)) is not None:
+        among = among & wanted
+    if constraint.node_taints_policy == "Honor":
+        among = among & ~forbidden_by_taints(cluster.nodes, pod.wishes.tolerations)
+    return among
+
+
+def _count(cluster: Cluster, pod: Pod, selector: Selector) -> Counts:
+    """Upstream counts no pod for a selector without requirements."""
+    if not selector.requirements:
+        return np.zeros(len(cluster.nodes), np.int32)
+    return cluster.index(PodCounts).count(
+        PodQuery(frozenset([pod.namespace]), selector, with_terminating=False)
+    )
+
+
+def _skew(cluster: Cluster, pod: Pod, rule: Rule, fully_labelled: Mask) -> Skew:
+    domains = cluster.nodes.label(rule.constraint.topology_key)
+    eligible = _eligible(cluster, pod, rule.constraint, fully_labelled)
+    totals = domains.totals(_count(cluster, pod, rule.selector) * eligible)
+    counted = totals[domains.holding(eligible)]
+    lowest, second_lowest = np.partition(np.append(counted, (_FAR, _FAR)), 1)[:2].tolist()
+    return Skew(
+        rule=rule,
+        # Upstream's dry runs count a terminating pod, though its first count did not.
+        peers=PodQuery(frozenset([pod.namespace]), rule.selector),
+        labelled=domains.present,
+        eligible=eligible,
+        in_domain=totals[domains.codes],
+        lowest=lowest,
+        second_lowest=second_lowest,
+        too_few_domains=len(counted) < rule.constraint.min_domains,
+        counts_itself=rule.selector.matches(pod.labels),
+    )
+
+
+def _score(cluster: Cluster, pod: Pod, rows: Rows, rules: list[Rule], needs_every_key: bool) -> Scores:
+    usable = _with_every_key(cluster, rules) if needs_every_key else np.ones(len(cluster.nodes), np.bool_)
+    judged = usable[rows]
+    if not judged.any():
+        return Scores(np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64))
+    crowding = np.zeros(len(rows))
+    for constraint, selector in rules:
+        domains, counts = cluster.nodes.label(constraint.topology_key), _count(cluster, pod, selector)
+        if constraint.topology_key == HOSTNAME:
+            size, matching = int(np.count_nonzero(judged)), counts[rows]
+        else:
+            in_use = domains.holding(rows[judged])
+            totals = domains.totals(counts * _eligible(cluster, pod, constraint, usable))
+            if empty := domains.code_of.get(""):  # Upstream files a missing label under the empty value.
+                totals[empty] += totals[0]
+                in_use[empty], in_use[0] = in_use[empty] or in_use[0], False
+            size, matching = int(np.count_nonzero(in_use)), totals[domains.codes[rows]]
+        crowding += (matching * math.log(size + 2) + (constraint.max_skew - 1)) * domains.present[rows]
+    raw = round_half_up(crowding) * judged
+    lowest, highest = int(raw[judged].min()), int(raw.max())
+    normalized = MAX_SCORE * (highest + lowest - raw) // highest if highest else np.full(len(rows), MAX_SCORE)
+    return Scores(raw, normalized * judged)

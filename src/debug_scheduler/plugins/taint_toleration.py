@@ -1,0 +1,31 @@
+"""Keeps pods off nodes whose taints they do not tolerate, or steers them away."""
+
+from debug_scheduler.cluster.arrays import Rows
+from debug_scheduler.cluster.matching import count_untolerated, forbidden_by_taints
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.hints import node_now_suits
+from debug_scheduler.framework.plugin import Hint, Plugin, Scorer, scaled
+from debug_scheduler.framework.verdicts import Verdicts, unresolvable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.taints import untolerated
+
+TAINTED = unresolvable("UntoleratedTaint", "node(s) had untolerated taint(s)")
+
+
+class TaintToleration(Plugin):
+    name = "TaintToleration"
+    watches = (kinds.NODE,)
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        return node_now_suits(
+            change, lambda pod, node: not untolerated(node.taints, pod.wishes.tolerations), "taints"
+        )
+
+    def pre_filter(self, cycle: Cycle) -> Filter:
+        forbidden = forbidden_by_taints(cycle.cluster.nodes, cycle.pod.wishes.tolerations)
+        return lambda view, standing: Verdicts.where(view.take(forbidden), TAINTED)
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
+        counts = count_untolerated(cycle.cluster.nodes, cycle.pod.wishes.tolerations, ("PreferNoSchedule",))
+        return lambda: scaled(counts[rows], reverse=True)

@@ -1,0 +1,3 @@
+from debug_scheduler.framework.plugin import Plugin
+
+PLUGINS: tuple[type[Plugin], ...] = ()

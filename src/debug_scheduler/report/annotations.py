@@ -1,0 +1,149 @@
+"""From a decision to the annotations to write, inside a size budget."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from debug_scheduler.framework.decision import Decision
+from debug_scheduler.framework.trace import Trace
+from debug_scheduler.report import keys
+from debug_scheduler.report.history import read_history, write_history
+from debug_scheduler.report.keys import go_json
+from debug_scheduler.report.summary import TOP_NODES, Omitted, Summary, summarize
+from debug_scheduler.report.tables import count_visited, tables, telling_rows, visited_rows
+
+Mode = Literal["auto", "full", "compact", "off"]
+
+# The API server's limit on all keys and values together. It is not checked on a Binding, and a pod
+# that is bound past it can never be updated again. The headroom is for those who annotate it later.
+API_LIMIT = 256 * 1024
+HEADROOM = 2 * 1024
+_BYTES_PER_RANKED_NODE = 4096  # A quarter of this is used; the rest is room for the failures' samples.
+_FEWEST_BYTES_PER_NODE = 60
+_MOST_SAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Sizes in bytes. The first two count an attempt's keys together with its history entry."""
+
+    mode: Mode = "auto"
+    full: int = 64 * 1024
+    compact: int = 12 * 1024
+    history: int = 64 * 1024
+
+
+class Annotations(NamedTuple):
+    values: dict[str, str]  # To be merged into the pod's own.
+    detail: Literal["full", "compact", "summary", "none"]
+    is_repeat: bool = False  # The pod already says all this, apart from the time.
+    replaced_corrupt_history: bool = False
+
+
+def size_of(annotations: Mapping[str, str]) -> int:
+    return len("".join((*annotations, *annotations.values())).encode())
+
+
+def annotate(decision: Decision, existing: Mapping[str, str], budget: Budget, now: datetime) -> Annotations:
+    """`existing` is all that the pod carries now."""
+    if budget.mode == "off":
+        return Annotations({}, "none")
+    trace = decision.trace
+    ranked = max(budget.compact // _BYTES_PER_RANKED_NODE, 1)
+    ranking = trace.ranking(max(ranked, TOP_NODES))
+    summary = summarize(decision, f"{now.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", ranking)
+    earlier = read_history(existing.get(keys.HISTORY))
+    # A Binding cannot delete a key, so results that this attempt does not renew are emptied.
+    emptied = {key: _empty(key) for key in existing if keys.is_result(key)}
+    others = {key: value for key, value in existing.items() if key not in emptied}
+
+    for values, limit in _drafts(trace, summary, ranking[:ranked], budget):
+        room = API_LIMIT - HEADROOM - size_of({k: v for k, v in others.items() if k not in values})
+        values[keys.SUMMARY] = go_json(summary)
+        written = emptied | values
+        if summary.detail != "summary":
+            written[keys.HISTORY] = f"[{go_json(values)}]"
+        size = size_of(written)
+        if size > min(limit, room):
+            continue
+        is_repeat = bool(existing) and _is_repeat(values, existing)
+        if keys.HISTORY in written:
+            newest = len(written[keys.HISTORY].encode())
+            space = min(budget.history, room - size + newest)
+            if earlier or newest > space:
+                written |= _with_history(earlier or [], values, summary, space)
+        return Annotations(written, summary.detail, is_repeat, earlier is None)  # type: ignore[arg-type]
+    return Annotations(emptied, "none", all(existing[key] == value for key, value in emptied.items()))
+
+
+def _empty(key: str) -> str:
+    return {keys.HISTORY: "[]", keys.SELECTED_NODE: "", keys.SUMMARY: ""}.get(key, "{}")
+
+
+def _drafts(
+    trace: Trace, summary: Summary, ranking: list[int], budget: Budget
+) -> Iterator[tuple[dict[str, str], int]]:
+    """Ever smaller versions of the attempt, each with the size it must fit. Updates `summary` to match."""
+    visited = count_visited(trace)
+    extras = _extras(trace)
+    limit = API_LIMIT if budget.mode == "full" else budget.full
+    if budget.mode != "compact" and visited * _FEWEST_BYTES_PER_NODE <= limit:
+        yield extras | tables(trace, visited_rows(trace), whole=True), limit
+
+    summary.detail = "compact"
+    rows = telling_rows(trace, ranking)[:_MOST_SAMPLES]
+    small = {key: value for key, value in extras.items() if len(value) <= budget.compact // 16}
+    while True:
+        cut = tuple(key.removeprefix(keys.PREFIX) for key in extras if key not in small)
+        summary.omitted = Omitted(visited - len(rows), keys=cut[:8])
+        stand_ins = {key: "{}" for key in keys.EXTENDERS.values() if key in extras}
+        yield stand_ins | small | tables(trace, rows, whole=False), budget.compact
+        if len(rows) > 1 or (rows and not small):
+            rows = rows[: len(rows) * 3 // 4]
+        elif small:
+            small = {}
+        else:
+            break
+    summary.detail = "summary"
+    yield {}, budget.compact
+
+
+def _extras(trace: Trace) -> dict[str, str]:
+    """The keys of extenders and of users' plugins."""
+    extras = {key: value for key, value in trace.custom.items() if not keys.is_result(key)}
+    if trace.extender_results:
+        extras |= {key: go_json(trace.extender_results.get(verb, {})) for verb, key in keys.EXTENDERS.items()}
+    return extras
+
+
+def _with_history(
+    earlier: list[dict[str, str]], values: dict[str, str], summary: Summary, space: int
+) -> dict[str, str]:
+    history, kept = write_history(earlier, values, space)
+    if kept > len(earlier):
+        return {keys.HISTORY: history}
+    # The summary grows by saying what was dropped, so the second pass leaves it room, twice over.
+    space -= 80
+    dropped = len(earlier) + 1 - write_history(earlier, values, space)[1]
+    summary.omitted = msgspec.structs.replace(summary.omitted or Omitted(), history=dropped)
+    values = values | {keys.SUMMARY: go_json(summary)}
+    return {
+        keys.SUMMARY: values[keys.SUMMARY],
+        keys.HISTORY: write_history(earlier[dropped:], values, space + 40)[0],
+    }
+
+
+def _is_repeat(values: Mapping[str, str], existing: Mapping[str, str]) -> bool:
+    if any(existing.get(key) != value for key, value in values.items() if key != keys.SUMMARY):
+        return False
+    try:
+        before, after = (
+            msgspec.json.decode(a.get(keys.SUMMARY, ""), type=Summary) for a in (existing, values)
+        )
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    before.time, before.omitted = after.time, after.omitted
+    return before == after
