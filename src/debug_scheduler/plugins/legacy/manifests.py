@@ -1,0 +1,116 @@
+"""What only the legacy rules read. It is decoded here, so that other profiles do not pay for it."""
+
+from collections.abc import Hashable
+
+import msgspec
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Mask
+from debug_scheduler.cluster.state import Cluster, Index
+from debug_scheduler.model.node import Node
+from debug_scheduler.model.pod import Condition, Pod
+from debug_scheduler.model.quantity import Quantity, from_nanos, nanos
+from debug_scheduler.model.records import Owner, Part
+
+CORDONED = "spec.unschedulable"
+_AVOID = "scheduler.alpha.kubernetes.io/preferAvoidPods"
+
+
+class _NodeMetadata(Part, frozen=True):
+    annotations: dict[str, str] = {}
+
+
+class _NodeStatus(Part, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+
+
+class _Node(Part, frozen=True):
+    metadata: _NodeMetadata
+    status: _NodeStatus = _NodeStatus()
+
+
+class _Signature(Part, frozen=True):
+    pod_controller: Owner | None = None
+
+
+class _Avoided(Part, frozen=True):
+    pod_signature: _Signature = _Signature()
+
+
+class _AvoidPods(Part, frozen=True):
+    prefer_avoid_pods: tuple[_Avoided, ...] = ()
+
+
+def traits(node: Node) -> frozenset[Hashable]:
+    """Its conditions that spell trouble, its cordon, and the kind and UID of each controller to avoid."""
+    decoded = msgspec.json.decode(node.manifest, type=_Node)
+    found: set[Hashable] = {c.type for c in decoded.status.conditions if _is_trouble(c)}
+    if node.unschedulable:
+        found.add(CORDONED)
+    try:
+        avoided = msgspec.json.decode(decoded.metadata.annotations.get(_AVOID, "{}"), type=_AvoidPods)
+    except msgspec.DecodeError:
+        avoided = _AvoidPods()
+    owners = (entry.pod_signature.pod_controller for entry in avoided.prefer_avoid_pods)
+    return frozenset(found | {(owner.kind, owner.uid) for owner in owners if owner})
+
+
+def _is_trouble(condition: Condition) -> bool:
+    if condition.type.endswith("Pressure"):
+        return condition.status == "True"
+    return condition.status != ("True" if condition.type == "Ready" else "False")
+
+
+class NodeTraits(Index):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._of_row: dict[int, frozenset[Hashable]] = {}  # Only the few nodes that have any.
+
+    def node_changed(self, row: int, old: Node | None, new: Node | None) -> None:
+        self._of_row.pop(row, None)
+        if new is not None and (found := traits(new)):
+            self._of_row[row] = found
+
+    def having(self, trait: Hashable) -> Mask:
+        mask = np.zeros(len(self.cluster.nodes), np.bool_)
+        mask[[row for row, found in self._of_row.items() if trait in found]] = True
+        return mask
+
+
+class _Resources(Part, frozen=True):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+
+class _Container(Part, frozen=True):
+    resources: _Resources | None = None
+
+
+class _PodSpec(_Container, frozen=True):
+    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_Container, ...] = ()
+
+
+class _Pod(Part, frozen=True):
+    spec: _PodSpec
+
+
+def is_best_effort(pod: Pod) -> bool:
+    spec = msgspec.json.decode(pod.manifest, type=_Pod).spec
+    return not any(
+        nanos(amounts.get(resource, 0))
+        for holder in (spec, *spec.containers, *spec.init_containers)
+        if holder.resources
+        for amounts in (holder.resources.requests, holder.resources.limits)
+        for resource in ("cpu", "memory")
+    )
+
+
+def limit_of(pod: Pod, resource: str) -> int:
+    """The sum over its containers, or the largest init container's if that is more."""
+
+    def limit(container: _Container) -> int:
+        return nanos(container.resources.limits.get(resource, 0)) if container.resources else 0
+
+    spec = msgspec.json.decode(pod.manifest, type=_Pod).spec
+    return from_nanos(resource, max([sum(map(limit, spec.containers)), *map(limit, spec.init_containers)]))

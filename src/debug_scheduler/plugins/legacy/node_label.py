@@ -1,0 +1,52 @@
+"""Requires or prefers nodes that have, or lack, some label keys, whatever the pod."""
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Ints, Rows
+from debug_scheduler.cluster.nodes import NodeTable
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.config.arguments import NodeLabelArgs
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.hints import node_now_suits
+from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores
+from debug_scheduler.framework.verdicts import Verdicts, unresolvable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.node import Node
+from debug_scheduler.model.pod import Pod
+
+WRONG_LABELS = unresolvable("NodeLabelPresence", "node(s) didn't have the requested labels")
+
+
+def _count_met(nodes: NodeTable, present: tuple[str, ...], absent: tuple[str, ...]) -> Ints:
+    met = np.zeros(len(nodes), np.int64)
+    for key in present:
+        met += nodes.label(key).present
+    for key in absent:
+        met += ~nodes.label(key).present
+    return met
+
+
+class NodeLabel(Plugin):
+    name = "NodeLabel"
+    watches = (kinds.NODE,)
+
+    def __init__(self, arguments: NodeLabelArgs) -> None:
+        self._required = arguments.present_labels, arguments.absent_labels
+        self._preferred = arguments.present_labels_preference, arguments.absent_labels_preference
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        present, absent = self._required
+
+        def suits(pod: Pod, node: Node) -> bool:
+            return node.labels.keys() >= set(present) and node.labels.keys().isdisjoint(absent)
+
+        return node_now_suits(change, suits, "labels")
+
+    def pre_filter(self, cycle: Cycle) -> Filter:
+        wrong = _count_met(cycle.cluster.nodes, *self._required) < sum(map(len, self._required))
+        return lambda view, standing: Verdicts.where(view.take(wrong), WRONG_LABELS)
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
+        met = _count_met(cycle.cluster.nodes, *self._preferred)[rows]
+        scores = met * MAX_SCORE // max(sum(map(len, self._preferred)), 1)
+        return lambda: Scores(scores, scores)

@@ -1,0 +1,87 @@
+"""Keeps a Service's pods on nodes that agree in some labels, or spreads them over a label's values."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Mask, Rows
+from debug_scheduler.cluster.peers import services_of
+from debug_scheduler.cluster.pod_counts import PodCounts
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.cluster.view import View
+from debug_scheduler.config.arguments import ServiceAffinityArgs
+from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores, any_pod
+from debug_scheduler.framework.verdicts import Verdicts, unschedulable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.selectors import EVERYTHING, PodQuery, Selector
+from debug_scheduler.plugins.legacy.selector_spread import live_peers
+
+AWAY_FROM_SERVICE = unschedulable("ServiceAffinity", "node(s) didn't match service affinity")
+
+
+def _siblings(pod: Pod) -> PodQuery:
+    return PodQuery(frozenset({pod.namespace}), Selector.equal_to(pod.labels))
+
+
+def _seniority(pod: Pod) -> tuple[float, str]:
+    return pod.started, pod.name
+
+
+class ServiceAffinity(Plugin):
+    name = "ServiceAffinity"
+    watches = (kinds.POD, kinds.NODE, kinds.SERVICE)
+
+    def __init__(self, arguments: ServiceAffinityArgs) -> None:
+        self._together = arguments.affinity_labels
+        self._apart = arguments.anti_affinity_labels_preference
+
+    def hint_key(self, pod: Pod) -> Hashable:
+        return _siblings(pod)
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        old, new = change.old, change.new
+        if change.kind is kinds.POD:
+            return lambda pod: any(other and other.is_in(_siblings(pod)) for other in (old, new))
+        return None if change.kind is kinds.NODE and old and new and old.labels == new.labels else any_pod
+
+    def pre_filter(self, cycle: Cycle) -> Filter | None:
+        if not self._together:
+            return None
+        pod, nodes = cycle.pod, cycle.cluster.nodes
+        own = {r.key: r.values[0] for r in pod.wishes.node_selector.requirements if r.key in self._together}
+        follows = len(own) < len(set(self._together)) and bool(services_of(cycle.cluster, pod))
+        query = _siblings(pod)
+        siblings = sorted(cycle.cluster.index(PodCounts).find(query), key=_seniority) if follows else []
+
+        def wanted(leader: Pod | None) -> dict[str, str]:
+            """The values that the pod's nodeSelector leaves open come from the node of its oldest sibling."""
+            labels = nodes.nodes[nodes.row_of[leader.node_name]].labels if leader else {}
+            return {key: labels[key] for key in self._together if key in labels} | own
+
+        away = np.zeros(len(nodes), np.bool_)
+        for key, value in wanted(siblings[0] if siblings else None).items():
+            away |= ~nodes.label(key).among([value])
+
+        def judge(view: View, standing: Mask) -> Verdicts:
+            rejected = view.take(away).copy()
+            # With siblings evicted from a node, another may lead, or none.
+            changed = view.shift(self.name, lambda other: other.is_in(query)) if siblings else 0
+            for position in np.flatnonzero(changed).tolist():
+                node, staying = view.node(position), {other.uid for other in view.pods(position)}
+                leader = next((s for s in siblings if s.node_name != node.name or s.uid in staying), None)
+                rejected[position] = not Selector.equal_to(wanted(leader)).matches(node.labels)
+            return Verdicts.where(rejected, AWAY_FROM_SERVICE)
+
+        return judge
+
+    def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
+        services = services_of(cycle.cluster, cycle.pod)
+        counts = live_peers(cycle, services[0].selector if services else EVERYTHING, rows)
+        total, scores = int(counts.sum()), np.zeros(len(rows))
+        for key in self._apart:
+            values = cycle.cluster.nodes.label(key).codes[rows]
+            elsewhere = (total - np.bincount(values, counts)[values]) / total if total else 1.0
+            scores += MAX_SCORE * elsewhere / len(self._apart) * (values != 0)
+        return lambda: Scores(counts, scores.astype(np.int64))
