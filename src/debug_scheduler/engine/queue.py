@@ -48,6 +48,11 @@ class Entry:
     ticket: int = -1  # Heap items with another ticket are stale.
     filed: tuple[tuple[Plugin, Hashable], ...] = ()
 
+    @property
+    def is_idle(self) -> bool:
+        """No attempt or write of ours is under way."""
+        return not self.held and self.place is not Place.IN_FLIGHT
+
 
 class _Heap:
     """Entries leave by taking a new ticket; their old items are dropped when met, or when they pile up."""
@@ -134,7 +139,7 @@ class Queue:
 
     def wake(self, entry: Entry) -> None:
         """Something has happened that may help the pod."""
-        if entry.held or entry.place is Place.IN_FLIGHT:
+        if not entry.is_idle:
             entry.woken = True
         elif entry.place in (Place.UNSCHEDULABLE, Place.GATED):
             self._enqueue(entry)

@@ -104,10 +104,12 @@ class Scheduler:
             self.withdraw(pod.uid)
         elif entry is not None:
             old, entry.pod = entry.pod, pod
-            if nominee := self.cluster.nominated.get(pod.uid):
-                self.cluster.nominated[pod.uid] = pod.on(nominee.node_name)
-            if (old.footprint, old.wishes, old.controller) != (pod.footprint, pod.wishes, pod.controller) or (
-                not entry.held and any(plugin.edit_helps(old, pod) for plugin in profile.plugins.values())
+            if old.nominated_node != pod.nominated_node and entry.is_idle:
+                self._nominate(pod, pod.nominated_node)  # A standby follows the leader's nominations.
+            elif nominee := self.cluster.nominated.get(pod.uid):
+                self._nominate(pod, nominee.node_name)
+            if pod.differs_from(old) or (
+                entry.is_idle and any(plugin.edit_helps(old, pod) for plugin in profile.plugins.values())
             ):
                 self.queue.reconsider(entry)
         elif pod.uid not in self.cluster.pods:  # Otherwise this is old news of a pod that is now bound.
@@ -151,6 +153,7 @@ class Scheduler:
             self._hold(decision, may_skip_backoff=True)
             return None
         placement = Placement(self._profile(pod), decision)
+        decision.cycle.filters = {}  # They hold columns, and a pod may wait at PreBind for minutes.
         if decision.nominated != decision.node:
             self._nominate(pod, "")
         decision.nominated = ""

@@ -100,6 +100,14 @@ class Pod(Struct, frozen=True, eq=False, gc=False):
         """All that the pod means to the filters and scores of other pods."""
         return self.labels, self.demand, self.host_ports, self.rules, self.volumes, self.terminating
 
+    def differs_from(self, other: "Pod") -> bool:
+        """Whether the built-in rules could judge two versions of a pending pod differently."""
+        return (self.footprint, self.wishes, self.controller) != (
+            other.footprint,
+            other.wishes,
+            other.controller,
+        )
+
     @property
     def annotations(self) -> dict[str, str]:
         return _annotated(self.manifest).metadata.annotations if self.manifest else {}

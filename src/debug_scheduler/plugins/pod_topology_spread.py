@@ -97,14 +97,14 @@ class PodTopologySpread(Plugin):
         if change.kind is kinds.NODE:
             return None if old and new and (old.labels, old.taints) == (new.labels, new.taints) else any_pod
 
-        def counts(other: Pod | None, namespace: str, selector: Selector) -> bool:
-            return other is not None and other.is_in(PodQuery(frozenset([namespace]), selector, False))
+        def counts(other: Pod | None, selector: Selector) -> bool:
+            return other is not None and selector.matches(other.labels)
 
         def recounted(pod: Pod) -> bool:
             if pod.namespace != (old or new).namespace:
                 return False
             selectors = [_own_selector(c, pod) for c in pod.wishes.spread] or [peer_selector(cluster, pod)]
-            return any(counts(old, pod.namespace, s) != counts(new, pod.namespace, s) for s in selectors)
+            return any(counts(old, s) != counts(new, s) for s in selectors)
 
         return recounted
 

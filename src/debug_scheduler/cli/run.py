@@ -1,0 +1,92 @@
+"""`debug-scheduler run`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from debug_scheduler.cli.config_options import ConfigOptions, config_options
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from debug_scheduler.report.annotations import Mode
+
+_KIB = click.IntRange(1, 256)
+
+
+@click.command()
+@config_options
+@click.option("--kubeconfig", type=click.Path(), metavar="FILE", help="The kubeconfig file to use.")
+@click.option("--context", metavar="NAME", help="The kubeconfig context to use.")
+@click.option(
+    "--listen",
+    default="127.0.0.1:10251",
+    show_default=True,
+    metavar="HOST:PORT",
+    help="Where to serve /healthz, /readyz and /metrics.",
+)
+@click.option(
+    "--annotations",
+    "mode",
+    type=click.Choice(["auto", "full", "compact", "off"]),
+    default="auto",
+    show_default=True,
+    help="How much of each attempt to write on the pod.",
+)
+@click.option(
+    "--full-kib", type=_KIB, default=64, show_default=True, help="In auto mode, the largest full attempt."
+)
+@click.option("--compact-kib", type=_KIB, default=12, show_default=True, help="The largest compact attempt.")
+@click.option(
+    "--history-kib", type=click.IntRange(0, 256), default=64, show_default=True, help="The largest history."
+)
+@click.option("--log-format", type=click.Choice(["console", "json"]), default="console", show_default=True)
+@click.option(
+    "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
+)
+def command(
+    config: ConfigOptions,
+    kubeconfig: str | None,
+    context: str | None,
+    listen: str,
+    mode: Mode,
+    full_kib: int,
+    compact_kib: int,
+    history_kib: int,
+    log_format: Literal["console", "json"],
+    log_level: str,
+) -> None:
+    """Run the scheduler against a cluster.
+
+    It places the pods whose spec.schedulerName is one of its profiles (debug-scheduler, unless
+    configured), and writes every plugin's verdict in their annotations.
+    """
+    import time
+
+    import structlog
+
+    from debug_scheduler.engine.scheduler import Scheduler
+    from debug_scheduler.live.credentials import load_credentials
+    from debug_scheduler.live.logs import configure_logging
+    from debug_scheduler.live.probes import parse_address
+    from debug_scheduler.live.process import run_until_signalled
+    from debug_scheduler.live.service import Service
+    from debug_scheduler.report.annotations import Budget
+
+    configure_logging(log_format, log_level)
+    host, port = parse_address(listen)
+    settings = config.load()
+    for warning in settings.warnings:
+        structlog.get_logger().warning(warning)
+    credentials = load_credentials(
+        kubeconfig or settings.configuration.client_connection.kubeconfig or None, context
+    )
+    scheduler = Scheduler(settings, clock=time.monotonic)
+    budget = Budget(mode, full_kib * 1024, compact_kib * 1024, history_kib * 1024)
+
+    async def serve(stop: asyncio.Event) -> None:
+        await Service(credentials, scheduler, budget).run(host, port, stop)
+
+    run_until_signalled(serve)

@@ -1,0 +1,90 @@
+"""Feeds the scheduler: reflectors keep the cluster current, and kopf brings the unscheduled pods."""
+
+import asyncio
+from collections.abc import Iterable
+
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.live.api import Api
+from debug_scheduler.live.intake import run_intake
+from debug_scheduler.live.reflector import Reflector
+from debug_scheduler.live.turns import Turns
+from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.pod_decode import decode_pod
+
+UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+
+
+class _Sink:
+    def __init__(self, kind: Kind, scheduler: Scheduler, turns: Turns) -> None:
+        self._kind, self._scheduler, self._turns = kind, scheduler, turns
+
+    def changed(self, raw: bytes) -> None:
+        self._turns.apply(self._scheduler.update, self._kind, raw)
+
+    def deleted(self, namespace: str, name: str, uid: str) -> None:
+        self._turns.apply(self._scheduler.delete, self._kind, namespace, name, uid)
+
+    def listed(self, version: str) -> None:
+        return None
+
+
+class _PodSink(_Sink):
+    """Also knows which pods kopf has yet to deliver, since kopf has no signal for "synced"."""
+
+    def __init__(self, scheduler: Scheduler, turns: Turns) -> None:
+        super().__init__(kinds.POD, scheduler, turns)
+        self.awaited: set[str] = set()
+        self._listed = False
+
+    def changed(self, raw: bytes) -> None:
+        pod = decode_pod(raw)
+        if pod.node_name:
+            self.awaited.discard(pod.uid)
+            self._turns.apply(self._scheduler.place, pod)
+        elif not self._listed:
+            self.awaited.add(pod.uid)
+
+    def deleted(self, namespace: str, name: str, uid: str) -> None:
+        self.awaited.discard(uid)
+        super().deleted(namespace, name, uid)
+
+    def listed(self, version: str) -> None:
+        self._listed = True
+
+
+class Cache:
+    def __init__(self, api: Api, scheduler: Scheduler, turns: Turns, watched: Iterable[Kind]) -> None:
+        self._api, self._scheduler, self._turns = api, scheduler, turns
+        self._pods = _PodSink(scheduler, turns)
+        self._delivered: set[str] | None = set()
+        self.reflectors = {
+            kind: Reflector(api, kind, self._pods, field_selector=UNFINISHED)
+            if kind is kinds.POD
+            else Reflector(api, kind, _Sink(kind, scheduler, turns))
+            for kind in watched
+        }
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for reflector in self.reflectors.values():
+                tasks.create_task(reflector.run())
+            await run_intake(self._api.credentials, self._offer, self._withdraw, asyncio.Event())
+
+    async def sync(self) -> None:
+        """Returns once the whole cluster and the whole backlog are in, so that priorities hold at the start."""
+        for reflector in self.reflectors.values():
+            await reflector.synced.wait()
+        while self._delivered is not None and not self._pods.awaited <= self._delivered:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        self._delivered = None
+        self._pods.awaited.clear()
+
+    def _offer(self, raw: bytes) -> None:
+        pod = decode_pod(raw)
+        if self._delivered is not None:
+            self._delivered.add(pod.uid)
+        self._turns.apply(self._scheduler.offer, pod)
+
+    def _withdraw(self, uid: str) -> None:
+        self._turns.apply(self._scheduler.withdraw, uid)

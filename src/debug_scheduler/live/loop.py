@@ -1,0 +1,88 @@
+"""The scheduling loop: one attempt at a time, each followed by its writes in the background."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from functools import partial
+
+from debug_scheduler.engine.placement import Placement
+from debug_scheduler.engine.queue import Entry
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.framework.decision import Decision, Outcome
+from debug_scheduler.live.effects import Effects
+from debug_scheduler.live.metrics import Metrics
+from debug_scheduler.live.turns import Turns
+
+# Enough to keep the API server busy. Running further ahead would only hold traces in memory,
+# and make a pod of high priority queue behind writes that were decided before it came.
+_WRITES_IN_FLIGHT = 32
+
+
+class Loop:
+    def __init__(self, scheduler: Scheduler, turns: Turns, effects: Effects, metrics: Metrics) -> None:
+        self.listeners: list[Callable[[Decision], None]] = []  # Told of each decision once it is final.
+        self._scheduler, self._turns, self._effects, self._metrics = scheduler, turns, effects, metrics
+        self._slots = asyncio.Semaphore(_WRITES_IN_FLIGHT)
+
+    async def run(self) -> None:
+        """Until `stop`, and then until the writes in flight have ended."""
+        self._effects.stopping = False
+        async with asyncio.TaskGroup() as writes:
+            while True:
+                await self._slots.acquire()
+                entry = await self._next_entry()
+                if entry is None:
+                    self._slots.release()
+                    return
+                began, slow = time.monotonic(), self._scheduler.may_be_slow(entry.pod)
+                decide = partial(self._decide, entry)
+                decision, placement = await self._turns.slow(decide) if slow else decide()
+                self._metrics.algorithm_seconds.observe(time.monotonic() - began)
+                writes.create_task(self._carry_out(entry, decision, placement, slow, began))
+                await asyncio.sleep(0)  # Watches, probes and the Lease get their turn.
+
+    def stop(self) -> None:
+        self._effects.stopping = True
+        self._turns.changed.set()
+
+    async def _next_entry(self) -> Entry | None:
+        queue = self._scheduler.queue
+        while not self._effects.stopping:
+            self._turns.changed.clear()
+            entry, timer = await self._turns.quick(lambda: (queue.pop(), queue.next_timer()))
+            if entry is not None:
+                return entry
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(None if timer is None else timer - time.monotonic()):
+                    await self._turns.changed.wait()
+        return None
+
+    def _decide(self, entry: Entry) -> tuple[Decision, Placement | None]:
+        decision = self._scheduler.attempt(entry.pod)
+        return decision, self._scheduler.admit(decision)
+
+    async def _carry_out(
+        self, entry: Entry, decision: Decision, placement: Placement | None, slow: bool, began: float
+    ) -> None:
+        holds_slot = True
+
+        def free_slot() -> None:
+            nonlocal holds_slot
+            if holds_slot:
+                holds_slot = False
+                self._slots.release()
+
+        try:
+            if placement is None:
+                self._metrics.attempted(decision, time.monotonic() - began)
+                await self._effects.fail(decision)
+            else:
+                await self._effects.place(placement, slow, before_waiting=free_slot)
+                self._metrics.attempted(decision, time.monotonic() - began)
+        finally:
+            free_slot()
+        if decision.outcome is Outcome.SCHEDULED:
+            self._metrics.bound(entry.attempts, time.monotonic() - entry.arrived)
+        for listener in self.listeners:
+            listener(decision)

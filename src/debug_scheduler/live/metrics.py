@@ -1,0 +1,198 @@
+"""Prometheus metrics. Those that kube-scheduler has too keep its names, labels and buckets."""
+
+from collections import Counter as Tally
+from collections.abc import Iterator
+from functools import cache
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from debug_scheduler.config.catalog import Point
+from debug_scheduler.engine.queue import Place
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.framework.decision import Decision, Outcome
+from debug_scheduler.live.events import EventRecorder
+from debug_scheduler.report.annotations import Annotations, size_of
+
+_PLUGIN_SAMPLING = 10  # One attempt in this many, as upstream.
+_MOST_ATTEMPTS_LABELLED = 15
+
+
+def _buckets(first: float, factor: float, count: int) -> list[float]:
+    buckets = [first]
+    while len(buckets) < count:
+        buckets.append(buckets[-1] * factor)
+    return buckets
+
+
+class Metrics:
+    def __init__(self, scheduler: Scheduler) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.state = _State(scheduler)
+        registry.register(self.state)
+
+        def histogram(name: str, text: str, buckets: list[float], *labels: str) -> Histogram:
+            return Histogram(name, text, labels, buckets=buckets, registry=registry)
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(name, text, labels, registry=registry)
+
+        millis = _buckets(0.001, 2, 15)
+        self._attempts = cache(
+            counter("scheduler_schedule_attempts_total", "Attempts, by result.", "profile", "result").labels
+        )
+        self._attempt_seconds = cache(
+            histogram(
+                "scheduler_scheduling_attempt_duration_seconds",
+                "Time from the start of an attempt to its bind or failure.",
+                *(millis, "profile", "result"),
+            ).labels
+        )
+        self.algorithm_seconds = histogram(
+            "scheduler_scheduling_algorithm_duration_seconds", "Time to choose a node.", millis
+        )
+        self._point_seconds = cache(
+            histogram(
+                "scheduler_framework_extension_point_duration_seconds",
+                "Time in all the plugins of an extension point.",
+                *(_buckets(0.0001, 2, 12), "extension_point", "profile", "status"),
+            ).labels
+        )
+        self._plugin_seconds = cache(
+            histogram(
+                "scheduler_plugin_execution_duration_seconds",
+                "Time in one call of a plugin, which covers all nodes. Sampled from one attempt in ten.",
+                *(_buckets(0.00001, 1.5, 20), "extension_point", "plugin", "status"),
+            ).labels
+        )
+        self._attempts_per_pod = histogram(
+            "scheduler_pod_scheduling_attempts", "Attempts that a bound pod needed.", _buckets(1, 2, 5)
+        )
+        self._pod_seconds = cache(
+            histogram(
+                "scheduler_pod_scheduling_sli_duration_seconds",
+                "Time from a pod's entering the queue to its bind.",
+                *(_buckets(0.01, 2, 20), "attempts"),
+            ).labels
+        )
+        self._preemptions = counter(
+            "scheduler_preemption_attempts_total", "Attempts that reached PostFilter."
+        )
+        self._victims = histogram(
+            "scheduler_preemption_victims", "Victims of a preemption.", _buckets(1, 2, 7)
+        )
+        self._annotation_bytes = histogram(
+            "debug_scheduler_annotation_bytes", "Size of the annotations of one write.", _buckets(1024, 2, 9)
+        )
+        self._truncations = counter(
+            "debug_scheduler_annotation_truncations_total",
+            "Writes that left something out, by what remained.",
+            "detail",
+        )
+        self.write_errors = counter(
+            "debug_scheduler_write_errors_total", "Writes to the API server that were given up.", "operation"
+        )
+        self.leading = Gauge(
+            "leader_election_master_status",
+            "1 while this replica holds the Lease.",
+            ["name"],
+            registry=registry,
+        )
+        # A series that starts at 1 shows no increase, so alerts would miss the first occurrence.
+        for detail in ("compact", "summary", "none"):
+            self._truncations.labels(detail)
+        for operation in ("bind", "status", "evict"):
+            self.write_errors.labels(operation)
+        for profile in scheduler.profiles:
+            for outcome in Outcome:
+                self._attempts(profile, outcome.value)
+        self._seen = 0
+
+    def attempted(self, decision: Decision, seconds: float) -> None:
+        trace, profile = decision.trace, decision.pod.scheduler_name
+        self._attempts(profile, decision.outcome.value).inc()
+        self._attempt_seconds(profile, decision.outcome.value).observe(seconds)
+        if trace.post_filtered:
+            self._preemptions.inc()
+        if trace.preemption is not None:
+            self._victims.observe(len(trace.preemption.chosen.victims))
+        sampled, self._seen = self._seen % _PLUGIN_SAMPLING == 0, self._seen + 1
+        by_point: dict[Point, float] = {}
+        for point, plugin, spent in trace.timings:
+            by_point[point] = by_point.get(point, 0.0) + spent
+            if sampled:
+                self._plugin_seconds(point.value, plugin, _status(decision, point, plugin)).observe(spent)
+        for point, spent in by_point.items():
+            self._point_seconds(point.value, profile, _status(decision, point)).observe(spent)
+
+    def bound(self, attempts: int, seconds: float) -> None:
+        self._attempts_per_pod.observe(attempts)
+        label = str(attempts) if attempts < _MOST_ATTEMPTS_LABELLED else f"{_MOST_ATTEMPTS_LABELLED}+"
+        self._pod_seconds(label).observe(seconds)
+
+    def annotated(self, annotations: Annotations) -> None:
+        self._annotation_bytes.observe(size_of(annotations.values))
+        if annotations.detail != "full":
+            self._truncations.labels(annotations.detail).inc()
+
+
+def _status(decision: Decision, point: Point, plugin: str | None = None) -> str:
+    if decision.outcome is Outcome.SCHEDULED:
+        return "Success"
+    trace = decision.trace
+    if trace.error is not None:
+        return "Error" if trace.error[0] is point and plugin in (None, trace.error[1]) else "Success"
+    if point is Point.POST_FILTER:
+        return "Success" if trace.nominated else "Unschedulable"
+    refused_here = trace.refusal is not None and (
+        trace.statuses.get(point, {}).get(trace.refusal.plugin) == trace.refusal.rejection.message
+    )
+    rejected = refused_here or (point is Point.FILTER and trace.selected is None)
+    return "Unschedulable" if rejected and (plugin is None or plugin in decision.rejected_by) else "Success"
+
+
+class _State(Collector):
+    """Read when scraped, so that it costs the scheduling loop nothing."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self.events: EventRecorder | None = None
+
+    def collect(self) -> Iterator[Metric]:
+        queue, cluster = self._scheduler.queue, self._scheduler.cluster
+        pending = GaugeMetricFamily("scheduler_pending_pods", "Pending pods, by queue.", labels=["queue"])
+        for place in (Place.ACTIVE, Place.BACKOFF, Place.UNSCHEDULABLE, Place.GATED):
+            pending.add_metric([place.value], queue.sizes[place])
+        yield pending
+
+        blocked = GaugeMetricFamily(
+            "scheduler_unschedulable_pods",
+            "Pods that wait, under each plugin that rejected them.",
+            labels=["plugin", "profile"],
+        )
+        waiting = [entry for entry in list(queue.entries.values()) if entry.filed]
+        for labels, count in Tally((name, e.profile.name) for e in waiting for name in e.blockers).items():
+            blocked.add_metric(labels, count)
+        yield blocked
+
+        sizes = GaugeMetricFamily("scheduler_cache_size", "Objects in the cache.", labels=["type"])
+        for name, held in (
+            ("nodes", cluster.nodes),
+            ("pods", cluster.pods),
+            ("assumed_pods", cluster.assumed),
+        ):
+            sizes.add_metric([name], len(held))
+        yield sizes
+
+        dropped = self.events.dropped if self.events else 0
+        yield CounterMetricFamily("debug_scheduler_events_dropped", "Events that were given up.", dropped)

@@ -1,0 +1,76 @@
+"""What the scheduler must be allowed to do, checked before it starts."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import count
+
+import structlog
+
+from debug_scheduler.config.settings import Settings
+from debug_scheduler.errors import UserError
+from debug_scheduler.live.api import Api, ApiError, backoff
+from debug_scheduler.live.logs import Outage
+from debug_scheduler.live.permissions import Permission, missing_permissions
+from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
+
+log = structlog.get_logger(__name__)
+
+_WRITES = (
+    Permission("create", "pods/binding"),
+    Permission("patch", "pods/status"),
+    Permission("get", "pods"),
+    Permission("create", "events", "events.k8s.io"),
+    Permission("patch", "events", "events.k8s.io"),
+)
+_BY_PLUGIN = {
+    "DefaultPreemption": (Permission("delete", "pods"),),
+    "VolumeBinding": (
+        Permission("patch", "persistentvolumes"),
+        Permission("patch", "persistentvolumeclaims"),
+    ),
+    "DynamicResources": (
+        Permission("get", "resourceclaims", "resource.k8s.io"),
+        Permission("patch", "resourceclaims", "resource.k8s.io"),
+        Permission("patch", "resourceclaims/status", "resource.k8s.io"),
+    ),
+}
+
+
+def to_schedule(settings: Settings) -> list[Permission]:
+    enabled = {name for plan in settings.profiles for names in plan.plugins.values() for name in names}
+    return [*_WRITES, *(need for plugin, needs in _BY_PLUGIN.items() if plugin in enabled for need in needs)]
+
+
+def to_lead(namespace: str, name: str) -> list[Permission]:
+    verbs = (("create", ""), ("get", name), ("update", name))
+    return [Permission(verb, "leases", "coordination.k8s.io", namespace, named) for verb, named in verbs]
+
+
+async def check_access(api: Api, writes: Sequence[Permission]) -> list[Kind]:
+    """Waits for the API server, and returns the kinds to watch. Names every missing permission."""
+    outage = Outage(log, "reach the API server")
+    for failures in count(1):
+        try:
+            served = [kind for kind in kinds.WATCHED if not kind.optional or await api.serves(kind)]
+            groups = {"", "events.k8s.io", "coordination.k8s.io", *(kind.group for kind in served)}
+            needs = [
+                Permission(verb, kind.plural, kind.group) for kind in served for verb in ("list", "watch")
+            ]
+            needs += [need for need in writes if need.group in groups]
+            missing = await missing_permissions(api, needs)
+            if missing:  # An API server that has just started refuses all until it has loaded its roles.
+                await api.call("GET", "/readyz")
+                missing = await missing_permissions(api, missing)
+            break
+        except ApiError as error:
+            if error.status == 401:
+                raise UserError(f"{api.credentials.server} does not accept these credentials") from None
+            outage.failed(error)
+            await asyncio.sleep(backoff(failures))
+    outage.ended()
+    if missing:
+        raise UserError("these credentials may not:\n" + "\n".join(f"  {need}" for need in missing))
+    if absent := [kind.plural for kind in kinds.WATCHED if kind not in served]:
+        log.info("Running without APIs that this cluster does not serve", kinds=",".join(absent))
+    return served

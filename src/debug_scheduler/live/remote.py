@@ -1,0 +1,46 @@
+"""The API server and the cache, as a PreBind plugin reaches them."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any
+
+from debug_scheduler.framework.cycle import Refusal
+from debug_scheduler.framework.effects import Conflict, Patch
+from debug_scheduler.live.api import MERGE_PATCH, Api, ApiError
+from debug_scheduler.live.turns import Turns
+from debug_scheduler.model.kinds import Kind
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
+
+
+class LiveRemote:
+    def __init__(self, api: Api, turns: Turns, why_give_up: Callable[[], str] = lambda: "") -> None:
+        self._api, self._turns, self._why_give_up = api, turns, why_give_up
+
+    async def get(self, kind: Kind, namespace: str, name: str) -> bytes:
+        return await self._api.call("GET", kind.path(namespace, name))
+
+    async def patch(self, patch: Patch) -> bytes:
+        path = patch.kind.path(patch.namespace, patch.name, patch.subresource)
+        try:
+            return await self._api.call("PATCH", path, patch.body, content_type=MERGE_PATCH, retries=2)
+        except ApiError as error:
+            if error.status == 409:
+                raise Conflict(error.message) from None
+            raise
+
+    async def read(self, look: Callable[[], Any]) -> Any:
+        return await self._turns.quick(look)
+
+    async def wait_until(self, done: Callable[[], bool], seconds: float) -> bool:
+        """Polls the cache: waking every waiter on every change would cost far more in a busy cluster."""
+        deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
+        while not await self._turns.quick(done):
+            if reason := self._why_give_up():
+                raise Refusal(reason)
+            if time.monotonic() >= deadline:
+                return False
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, _LONGEST_PAUSE)
+        return True

@@ -1,0 +1,132 @@
+"""The running scheduler: its caches, its loop, its Lease and its probes."""
+
+import asyncio
+import contextlib
+import gc
+import secrets
+import socket
+import time
+from collections.abc import Coroutine
+from typing import Any
+
+import structlog
+
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.live import needs
+from debug_scheduler.live.api import Api
+from debug_scheduler.live.cache import Cache
+from debug_scheduler.live.credentials import Credentials
+from debug_scheduler.live.effects import Effects
+from debug_scheduler.live.events import EventRecorder
+from debug_scheduler.live.lease import Elector
+from debug_scheduler.live.loop import Loop
+from debug_scheduler.live.metrics import Metrics
+from debug_scheduler.live.pod_writes import PodWriter
+from debug_scheduler.live.probes import serve_probes
+from debug_scheduler.live.turns import Turns
+from debug_scheduler.report.annotations import Budget
+
+log = structlog.get_logger(__name__)
+
+_DRAIN_SECONDS = 15.0
+_STUCK_SECONDS = 300.0
+
+
+class Service:
+    """The scheduler's clock must be `time.monotonic`. If any of its tasks dies, `run` raises."""
+
+    def __init__(self, credentials: Credentials, scheduler: Scheduler, budget: Budget) -> None:
+        configuration = scheduler.settings.configuration
+        client, self._election = configuration.client_connection, configuration.leader_election
+        self.scheduler, self.turns, self.metrics = scheduler, Turns(), Metrics(scheduler)
+        self.api = Api(credentials, client.qps, client.burst)
+        self.synced = asyncio.Event()
+        self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+        self.events = self.metrics.state.events = EventRecorder(self.api, self._identity)
+        writer = PodWriter(self.api, budget, self.metrics)
+        self._effects = Effects(self.api, scheduler, self.turns, writer, self.events, self.metrics)
+        self.loop = Loop(scheduler, self.turns, self._effects, self.metrics)
+
+    async def run(self, host: str, port: int, stop: asyncio.Event) -> None:
+        probes = serve_probes(
+            host, port, healthy=self._health, ready=self._readiness, registry=self.metrics.registry
+        )
+        async with self.api, probes as port:
+            log.info("Starting", server=self.api.credentials.server, listen=f"{host}:{port}")
+            await _first_to_end(self._serve(stop), self._stopped_early(stop))
+
+    def _health(self) -> str | None:
+        since = self.turns.busy_since
+        return (
+            "an attempt is stuck" if since is not None and time.monotonic() - since > _STUCK_SECONDS else None
+        )
+
+    def _readiness(self) -> str | None:
+        return None if self.synced.is_set() else "the caches have not synced"
+
+    async def _stopped_early(self, stop: asyncio.Event) -> None:
+        """Before the caches have synced there is nothing to finish."""
+        await stop.wait()
+        if self.synced.is_set():
+            await asyncio.Future()
+
+    async def _serve(self, stop: asyncio.Event) -> None:
+        permissions, elector, election = needs.to_schedule(self.scheduler.settings), None, self._election
+        if election.leader_elect:
+            lease = election.resource_namespace, election.resource_name
+            permissions += needs.to_lead(*lease)
+            timing = election.lease_duration, election.renew_deadline, election.retry_period
+            elector = Elector(self.api, *lease, self._identity, *timing)
+            self.api.write_guard = elector.is_leading
+        cache = Cache(self.api, self.scheduler, self.turns, await needs.check_access(self.api, permissions))
+        background = cache.run(), self.events.run(), self._effects.check_assumptions()
+        await _first_to_end(self._schedule(cache, elector, stop), *background)
+
+    async def _schedule(self, cache: Cache, elector: Elector | None, stop: asyncio.Event) -> None:
+        await cache.sync()
+        gc.freeze()  # What is here now mostly stays, and a full collection would visit all of it.
+        self.synced.set()
+        cluster, profiles = self.scheduler.cluster, ",".join(self.scheduler.profiles)
+        log.info("Synced", nodes=len(cluster.nodes), pods=len(cluster.pods), profiles=profiles)
+        if elector is None:
+            await _first_to_end(self._work(), self._wind_down(stop))
+            return
+        leading = self.metrics.leading.labels(self._election.resource_name)
+        leading.set_function(elector.is_leading)
+        try:
+            while not stop.is_set():
+                await _first_to_end(elector.acquire(), stop.wait())
+                if elector.is_leading() and not stop.is_set():
+                    await _first_to_end(self._work(), self._wind_down(stop), self._hold(elector))
+        finally:
+            await elector.release()
+
+    async def _work(self) -> None:
+        await self.loop.run()
+        await self.events.flush(1.0)
+
+    async def _wind_down(self, stop: asyncio.Event) -> None:
+        await stop.wait()
+        log.info("Stopping")
+        self.loop.stop()
+        await asyncio.sleep(_DRAIN_SECONDS)
+
+    async def _hold(self, elector: Elector) -> None:
+        """Once the Lease is lost, writes are refused, so the loop gives back what it held and ends."""
+        await elector.hold()
+        self.loop.stop()
+        await asyncio.Future()
+
+
+async def _first_to_end(*work: Coroutine[Any, Any, object]) -> None:
+    """Cancels the others, and raises what the first raised."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
