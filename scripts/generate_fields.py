@@ -41,7 +41,7 @@ ONLY = {
     "JobSpec": "template selector manualSelector parallelism completions completionMode suspend scheduling",
     "JobStatus": "conditions succeeded",
     "JobCondition": "type status",
-    "NamespaceStatus": "phase",
+    "Namespace": "apiVersion kind metadata",
     "PersistentVolumeStatus": "phase",
     "PersistentVolumeClaimStatus": "phase accessModes capacity",
     "VolumeAttachmentStatus": "attached",

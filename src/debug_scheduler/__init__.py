@@ -1,1 +1,33 @@
-"""A Kubernetes scheduler that shows its work."""
+"""A Kubernetes scheduler that shows its work.
+
+These names are the public Python API. They are imported on first use, so that the command line starts fast.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from debug_scheduler.api import simulate
+    from debug_scheduler.errors import UserError
+    from debug_scheduler.offline.simulation import PodResult, Simulation
+    from debug_scheduler.offline.snapshot import Snapshot
+
+__all__ = ["PodResult", "Simulation", "Snapshot", "UserError", "simulate"]
+
+_HOMES = {
+    "PodResult": "offline.simulation",
+    "Simulation": "offline.simulation",
+    "Snapshot": "offline.snapshot",
+    "UserError": "errors",
+    "simulate": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -66,6 +66,9 @@ def _default_pod(pod: Manifest) -> None:
             port["protocol"] = port.get("protocol") or "TCP"
             if spec.get("hostNetwork") and not port.get("hostPort"):
                 port["hostPort"] = port["containerPort"]
+    for volume in spec.get("volumes", ()):
+        if "ephemeral" in volume:
+            volume["ephemeral"]["volumeClaimTemplate"]["spec"].setdefault("volumeMode", "Filesystem")
     if spec.get("resources"):
         _default_pod_level_resources(spec)
     status = pod.setdefault("status", {})

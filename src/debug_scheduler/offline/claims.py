@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import nanos
 from debug_scheduler.offline.admission import admit, storage_class_of
-from debug_scheduler.offline.matching import selects
+from debug_scheduler.offline.matching import label_test
 from debug_scheduler.offline.schema import Manifest
 from debug_scheduler.offline.store import Store, changed, clone, controller_of, finished, key_of, owned_by
 
@@ -79,7 +79,12 @@ def remove_pod(store: Store, pod: Manifest) -> list[Manifest]:
 
 def bind_claims(store: Store, claims: Iterable[Manifest]) -> list[str]:
     """Bind new volume claims that need not wait for a pod. Returns warnings."""
-    unbound = [claim for claim in claims if _BIND_COMPLETED not in claim["metadata"].get("annotations", ())]
+    unbound = [
+        claim
+        for claim in claims
+        if claim["kind"] == kinds.VOLUME_CLAIM.name
+        and _BIND_COMPLETED not in claim["metadata"].get("annotations", ())
+    ]
     if not unbound:
         return []
     reserved, free = {}, defaultdict(list)
@@ -121,7 +126,7 @@ def _satisfies(volume: Manifest, claim: Manifest) -> bool:
         _size(volume) >= nanos(wanted.get("resources", {}).get("requests", {}).get("storage", 0))
         and set(offered.get("accessModes", ())) >= set(wanted.get("accessModes", ()))
         and offered["volumeMode"] == wanted["volumeMode"]
-        and selects(wanted.get("selector", {}), volume)
+        and label_test(wanted.get("selector", {}))(volume)
     )
 
 
@@ -140,12 +145,11 @@ def count_disruptions(store: Store, budgets: Iterable[Manifest]) -> None:
         if budget.get("status"):
             continue
         spec, namespace = budget["spec"], budget["metadata"]["namespace"]
+        selects = label_test(spec.get("selector"))
         pods = [
             pod
-            for pod in (store.all(kinds.POD) if "selector" in spec else ())
-            if pod["metadata"]["namespace"] == namespace
-            and selects(spec["selector"], pod)
-            and not finished(pod)
+            for pod in store.all(kinds.POD)
+            if pod["metadata"]["namespace"] == namespace and selects(pod) and not finished(pod)
         ]
         healthy = sum(
             1 for p in pods if p["spec"].get("nodeName") and "deletionTimestamp" not in p["metadata"]

@@ -147,6 +147,8 @@ def _parse_yaml(text: str, name: str) -> list[tuple[str, Any]]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = " ".join(filter(None, (error.problem, error.context)))
+        if "nesting depth" in problem:  # libyaml looks ahead, and may reach its own limit first.
+            raise UserError(f"{name}:{line}: {TOO_DEEP}") from None
         hint = "; if this is a Helm chart, pass the output of `helm template`" if "{{" in text else ""
         raise _BadSyntax(f"{name}:{line}: not valid YAML: {problem}{hint}") from None
     except yaml.YAMLError as error:

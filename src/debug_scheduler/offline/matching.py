@@ -1,54 +1,35 @@
-"""Selectors and tolerations, on manifests."""
+"""The model's selectors and tolerations, applied to manifests."""
 
+from collections.abc import Callable
+
+import msgspec
+
+from debug_scheduler.model.selectors import LabelSelector, NodeSelector, Selector, selector_of
+from debug_scheduler.model.taints import Taint, Toleration, untolerated
 from debug_scheduler.offline.schema import Manifest
 
-
-def _holds(requirement: Manifest, labels: dict[str, str]) -> bool:
-    value, values = labels.get(requirement["key"]), requirement.get("values", ())
-    match requirement["operator"]:
-        case "In":
-            return value in values
-        case "NotIn":
-            return value not in values
-        case "Exists":
-            return value is not None
-        case "DoesNotExist":
-            return value is None
-    try:
-        difference = int(value or "") - int(values[0])
-    except ValueError:
-        return False
-    return difference > 0 if requirement["operator"] == "Gt" else difference < 0
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-def selects(selector: Manifest, manifest: Manifest) -> bool:
-    labels = manifest["metadata"].get("labels", {})
-    return selector.get("matchLabels", {}).items() <= labels.items() and all(
-        _holds(each, labels) for each in selector.get("matchExpressions", ())
-    )
+def label_test(written: Manifest | None) -> Callable[[Manifest], bool]:
+    selector = selector_of(None if written is None else msgspec.convert(written, LabelSelector))
+    return lambda manifest: selector.matches(manifest["metadata"].get("labels", {}))
 
 
-def daemon_runs_on(spec: Manifest, node: Manifest) -> bool:
-    name, labels = node["metadata"]["name"], node["metadata"].get("labels", {})
-    if (spec.get("nodeName") or name) != name or not spec.get("nodeSelector", {}).items() <= labels.items():
-        return False
-    required = (
-        spec.get("affinity", {}).get("nodeAffinity", {}).get("requiredDuringSchedulingIgnoredDuringExecution")
-    )
-    if required and not any(
-        any(term.values())
-        and all(_holds(each, labels) for each in term.get("matchExpressions", ()))
-        and all(_holds(each, {"metadata.name": name}) for each in term.get("matchFields", ()))
-        for term in required["nodeSelectorTerms"]
-    ):
-        return False
-    return all(
-        taint["effect"] == "PreferNoSchedule"
-        or any(
-            each.get("effect", "") in ("", taint["effect"])
-            and each.get("key", "") in ("", taint["key"])
-            and (each.get("operator") == "Exists" or each.get("value", "") == taint.get("value", ""))
-            for each in spec["tolerations"]
+def daemon_test(spec: Manifest) -> Callable[[Manifest], bool]:
+    """Whether a DaemonSet with this pod spec wants a pod on a node."""
+    selector = Selector.equal_to(spec.get("nodeSelector", {}))
+    written = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED)
+    required = msgspec.convert(written, NodeSelector) if written else None
+    tolerations = msgspec.convert(spec["tolerations"], tuple[Toleration, ...])
+
+    def runs_on(node: Manifest) -> bool:
+        name, labels = node["metadata"]["name"], node["metadata"].get("labels", {})
+        return (
+            spec.get("nodeName", "") in ("", name)
+            and selector.matches(labels)
+            and (required is None or required.matches(name, labels))
+            and not untolerated(msgspec.convert(node["spec"].get("taints", ()), list[Taint]), tolerations)
         )
-        for taint in node["spec"].get("taints", ())
-    )
+
+    return runs_on

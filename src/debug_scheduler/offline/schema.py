@@ -28,6 +28,11 @@ _SCHEDULING_NAMES = frozenset(
     if kind
 )
 _OTHER_NAMES = {field for fields in _RECORDS.values() for field, kind in fields.items() if not kind}
+_REPEATED = {
+    "ObjectMeta": ("ownerReferences",),
+    "PodSpec": ("containers", "initContainers", "tolerations", "affinity", "topologySpreadConstraints"),
+    "PodStatus": ("conditions", "containerStatuses", "initContainerStatuses"),
+}
 _TRUTHS = {"yes": True, "y": True, "on": True, "no": False, "n": False, "off": False}
 
 _KEPT_ANNOTATIONS = (
@@ -56,13 +61,16 @@ class Checker:
 
     def __init__(self) -> None:
         self._records: dict[str, _Check] = {}
-        self._stored = False
+        self._stored = self._settled = False
         self._doubts: list[str] = []
 
     def check(self, manifest: Manifest, kind: str) -> tuple[Manifest, list[str]]:
         """The copy, and warnings about unknown fields that cannot affect placement."""
         metadata = manifest.get("metadata")
-        self._stored = isinstance(metadata, dict) and "resourceVersion" in metadata
+        metadata = metadata if isinstance(metadata, dict) else {}
+        self._stored = bool(metadata.get("uid") and metadata.get("resourceVersion"))
+        spec = manifest.get("spec")
+        self._settled = self._stored and isinstance(spec, dict) and bool(spec.get("nodeName"))
         self._doubts = []
         return self._record(kind)(manifest), self._doubts
 
@@ -84,6 +92,8 @@ class Checker:
             return self._records[name]
         fields = _RECORDS[name]
         checks = {f: self._compile(kind and kind.rstrip("!"), f"{name}.{f}") for f, kind in fields.items()}
+        for field in _REPEATED.get(name, ()):
+            checks[field] = partial(self._shared, checks[field], {})
         texts = frozenset(field for field, check in checks.items() if check is _string)
         required = [field for field, kind in fields.items() if kind and kind.endswith("!")]
         rule = RULES.get(name)
@@ -114,6 +124,18 @@ class Checker:
 
         self._records[name] = check_record
         return check_record
+
+    def _shared(self, check: _Check, seen: dict[bytes, Any], value: Any) -> Any:
+        """Replicas repeat these parts. Nothing changes a stored, bound pod, so one copy serves all."""
+        if not self._settled:
+            return check(value)
+        try:
+            key = msgspec.json.encode(value)
+        except (TypeError, ValueError, OverflowError, RecursionError):
+            return check(value)
+        if key not in seen:
+            seen[key] = check(value)
+        return seen[key]
 
     def _unknown(self, record: str, field: str) -> None:
         problem, harmless = _judge_unknown(record, field[:200], self._stored)

@@ -198,9 +198,7 @@ class _Applying:
         made += self._expand(
             daemon_sets, [node for node in self._current("Node") if key_of(node) not in old_nodes]
         )
-        volume_claims = self._current(kinds.VOLUME_CLAIM.name)
-        volume_claims += [claim for claim in made if claim["kind"] == kinds.VOLUME_CLAIM.name]
-        self._warnings += claims.bind_claims(store, volume_claims)
+        self._warnings += claims.bind_claims(store, [*self._current(kinds.VOLUME_CLAIM.name), *made])
         claims.count_disruptions(store, self._current(kinds.DISRUPTION_BUDGET.name))
         if full := [n for n in self._current("Node") if "pods" not in n["status"].get("allocatable", ())]:
             self._warnings.append(f"{title(full[0])} gives no status.allocatable.pods, so no pod fits on it")

@@ -10,7 +10,7 @@ import msgspec
 from debug_scheduler.model import kinds
 from debug_scheduler.offline.admission import admit
 from debug_scheduler.offline.claims import create_from_template, create_pod_claims, remove_pod
-from debug_scheduler.offline.matching import daemon_runs_on, selects
+from debug_scheduler.offline.matching import REQUIRED, daemon_test, label_test
 from debug_scheduler.offline.schema import Manifest
 from debug_scheduler.offline.store import Store, clone, controller_of, key_of, owned_by
 from debug_scheduler.offline.values import Invalid
@@ -22,7 +22,6 @@ WORKLOADS = (
     kinds.JOB,
 )  # fmt: skip
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _DAEMON_TOLERATIONS = {
     "not-ready": "NoExecute",
     "unreachable": "NoExecute",
@@ -53,7 +52,7 @@ class Workloads:
             ):
                 self._strays[namespace].append(child)
 
-    def _descendants(self, workload: Manifest) -> Iterator[Manifest]:
+    def descendants(self, workload: Manifest) -> Iterator[Manifest]:
         namespace, name = key_of(workload)
         for child in self._children.get((namespace, workload["kind"], name), ()):
             yield child
@@ -62,7 +61,7 @@ class Workloads:
 
     def remove_pods(self, workload: Manifest) -> int:
         """Also a Deployment's ReplicaSets. Returns the number of pods."""
-        gone = list(self._descendants(workload))
+        gone = list(self.descendants(workload))
         for child in gone:
             if child["kind"] == "Pod":
                 remove_pod(self._store, child)
@@ -79,12 +78,12 @@ class Workloads:
             return False
         if workload["kind"] != "DaemonSet" and not _replicas(workload):
             return False
-        if any(child["kind"] == "Pod" for child in self._descendants(workload)):
+        if any(child["kind"] == "Pod" for child in self.descendants(workload)):
             return False
         selector = spec.get("selector")
         if selector and workload["kind"] == "ReplicationController":
             selector = {"matchLabels": selector}
-        return not (selector and any(selects(selector, pod) for pod in self._strays.get(namespace, ())))
+        return not (selector and any(map(label_test(selector), self._strays.get(namespace, ()))))
 
     def expand(self, workload: Manifest) -> None:
         if workload["kind"] == "DaemonSet":
@@ -124,18 +123,17 @@ class Workloads:
             {"key": f"node.kubernetes.io/{k}", "operator": "Exists", "effect": e} for k, e in effects.items()
         ]
         spec["tolerations"] = [*spec.get("tolerations", ()), *added]
+        runs_on = daemon_test(spec)
         for node in nodes:
             node_name = node["metadata"]["name"]
-            if daemon_runs_on(spec, node) and not self._store.get(
-                kinds.POD, f"{name}-{node_name}", namespace
-            ):
+            if runs_on(node) and not self._store.get(kinds.POD, f"{name}-{node_name}", namespace):
                 pod = clone(template)
                 pod["metadata"]["name"] = f"{name}-{node_name}"
                 only_there = {
                     "matchFields": [{"key": "metadata.name", "operator": "In", "values": [node_name]}]
                 }
                 affinity = pod["spec"].setdefault("affinity", {}).setdefault("nodeAffinity", {})
-                affinity[_REQUIRED] = {"nodeSelectorTerms": [only_there]}
+                affinity[REQUIRED] = {"nodeSelectorTerms": [only_there]}
                 self._create(pod, daemon_set)
 
     def _create(self, pod: Manifest, source: Manifest) -> Manifest:

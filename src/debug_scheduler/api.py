@@ -1,0 +1,79 @@
+"""The functions behind the public Python API, which the commands share."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from debug_scheduler.config.settings import Knobs, load_settings, parse_settings
+from debug_scheduler.errors import UserError
+from debug_scheduler.offline.documents import Source, without_gc
+from debug_scheduler.offline.driver import Driver
+from debug_scheduler.offline.loading import Policy
+from debug_scheduler.offline.manifests import Manifests
+from debug_scheduler.offline.simulation import Simulation
+from debug_scheduler.offline.snapshot import Snapshot
+from debug_scheduler.report.annotations import Budget
+
+Config = Source | Mapping[str, Any] | None
+Objects = Snapshot | Source | Mapping[str, Any] | Iterable[Source | Mapping[str, Any]]
+
+
+def load_policy(
+    config: Config = None,
+    snapshot: Snapshot | None = None,
+    *,
+    knobs: Knobs | None = None,
+    plugins: Sequence[Any] = (),
+    call_extenders: bool = False,
+) -> Policy:
+    """The given configuration, or else the snapshot's, or else the defaults.
+
+    Every offline command gets its plugins and its extenders here.
+    """
+    if plugins or call_extenders:
+        raise UserError("users' plugins and extenders cannot be used offline yet")
+    if isinstance(config, Mapping):
+        settings = parse_settings(config, "config", knobs=knobs)
+    elif config is None and snapshot and snapshot.scheduler_config:
+        settings = parse_settings(snapshot.scheduler_config, "the configuration among the files", knobs=knobs)
+    else:
+        settings = load_settings(None if config is None else Path(config), knobs=knobs)
+    warnings = settings.warnings
+    if settings.configuration.extenders:
+        warnings += ("extenders are not called without --call-extenders, so placement may differ",)
+    return Policy(settings, warnings=warnings)
+
+
+def as_snapshot(objects: Objects) -> Snapshot:
+    if isinstance(objects, Snapshot):
+        return objects
+    given = [objects] if isinstance(objects, str | os.PathLike | Mapping) else list(objects)
+    manifests = Manifests()
+    with without_gc():
+        for index, each in enumerate(given):
+            if isinstance(each, str | os.PathLike):
+                manifests.read_files([each])
+            else:
+                manifests.add(dict(each) if isinstance(each, Mapping) else each, f"object {index + 1}")
+        return Snapshot().with_manifests(manifests, "default")
+
+
+def simulate(
+    objects: Objects,
+    config: Config = None,
+    *,
+    seed: int | None = None,
+    plugins: Sequence[Any] = (),
+    call_extenders: bool = False,
+) -> Simulation:
+    """Schedule every pending pod, in memory.
+
+    `objects` is a snapshot, or any mix of paths and manifests. `config` is a path or a parsed document.
+    Raises `UserError` for bad input.
+    """
+    snapshot = as_snapshot(objects)
+    policy = load_policy(config, snapshot, plugins=plugins, call_extenders=call_extenders)
+    simulation = Driver(snapshot, policy, seed=seed, budget=Budget()).finish()
+    return replace(simulation, warnings=(*snapshot.warnings, *simulation.warnings))

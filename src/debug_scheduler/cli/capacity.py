@@ -1,0 +1,75 @@
+"""`debug-scheduler capacity`."""
+
+import sys
+
+import click
+
+from debug_scheduler.cli import output, scheduling
+from debug_scheduler.cli.config_options import ConfigOptions, config_options
+from debug_scheduler.cli.options import Source, output_option, seed_option, source_options
+
+_MOST_NODES = 20
+
+
+@click.command("capacity")
+@click.argument("target", metavar="[KIND/NAME]", required=False)
+@source_options
+@click.option(
+    "--max",
+    "most",
+    type=click.IntRange(1, 150_000),
+    default=10_000,
+    show_default=True,
+    metavar="N",
+    help="Stop counting here.",
+)
+@config_options
+@scheduling.node_options
+@scheduling.extenders_option
+@seed_option
+@output_option
+def command(
+    target: str | None,
+    source: Source,
+    most: int,
+    config: ConfigOptions,
+    add_nodes: tuple[str, ...],
+    remove_nodes: tuple[str, ...],
+    call_extenders: bool,
+    seed: int | None,
+    output_format: str | None,
+) -> None:
+    """Count how many more replicas of a workload or a pod fit, and say what stops the next.
+
+    Name it as deployment/web, or not at all if there is only one. Other pending pods are placed first,
+    and no pod is preempted for a replica.
+
+    Exits with 0 if at least one more fits, 1 if none does, and 2 on bad input.
+    """
+    from debug_scheduler.offline.capacity import capacity, find_target
+
+    snapshot = scheduling.change_nodes(source.load(), add_nodes, remove_nodes)
+    namespace = (
+        source.namespace if source.uses_cluster and not source.all_namespaces else source.shown_namespace
+    )
+    found = find_target(snapshot, target, namespace)
+    policy = scheduling.policy_for(config, snapshot, call_extenders)
+    with output.progress("Scheduling") as progress:
+        report = capacity(snapshot, found, policy, most=most, seed=seed, progress=progress)
+    output.warn(*report.warnings)
+    if output_format:
+        output.print_document(report, output_format)
+    else:
+        what = f"{report.target.kind} {report.target.namespace}/{report.target.name}"
+        amount = f"{'' if report.stop else 'at least '}{output.counted(report.more, 'more replica')}"
+        output.show(output.styled(f"{what}: room for {amount} ({report.running:,} running).", "bold"))
+        rows = list(report.nodes.items())
+        if rows:
+            output.show("", output.table(("NODE", "MORE"), rows[:_MOST_NODES], right=[1]))
+        if rows[_MOST_NODES:]:
+            output.show(f"... and {output.counted(len(rows) - _MOST_NODES, 'more node')}")
+        output.show(
+            "", f"The next is stopped: {report.stop.message}" if report.stop else "Counting ended at --max."
+        )
+    if not report.more:
+        sys.exit(output.EXIT_PENDING)

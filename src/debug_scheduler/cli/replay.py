@@ -1,0 +1,59 @@
+"""`debug-scheduler replay`."""
+
+import click
+
+from debug_scheduler.cli import output, scheduling
+from debug_scheduler.cli.config_options import ConfigOptions, config_options
+from debug_scheduler.cli.options import output_option, seed_option
+
+
+@click.command("replay")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, readable=False))
+@click.option("-n", "--namespace", metavar="NAME", help="Show only this namespace's pods.")
+@config_options
+@scheduling.extenders_option
+@seed_option
+@output_option
+def command(
+    file: str,
+    namespace: str | None,
+    config: ConfigOptions,
+    call_extenders: bool,
+    seed: int | None,
+    output_format: str | None,
+) -> None:
+    """Play a recording, ours or the simulator's, and schedule its pending pods afresh.
+
+    It runs on a simulated clock, so it does not take as long as the recording did. With -o, the result is
+    a v1 List, as from `simulate`.
+    """
+    from dataclasses import replace
+
+    from debug_scheduler.offline.documents import without_gc
+    from debug_scheduler.offline.driver import NO_ANNOTATIONS
+    from debug_scheduler.offline.recording import read_recording
+    from debug_scheduler.offline.replay import RECORDED_NODE, replay
+    from debug_scheduler.offline.simulation import PodResult
+    from debug_scheduler.report.annotations import Budget
+
+    def recorded(result: PodResult) -> str:
+        return str(result.manifest["metadata"].get("annotations", {}).get(RECORDED_NODE, "-"))
+
+    policy = scheduling.policy_for(config, None, call_extenders)
+    budget = Budget() if output_format else NO_ANNOTATIONS
+    with output.progress("Reading the recording") as progress:
+        with without_gc():
+            recording = read_recording(file)
+        whole = replay(recording, policy, budget=budget, seed=seed, progress=progress)
+    output.warn(*whole.warnings, *(f"could not see every {entry}" for entry in recording.unseen))
+    shown = replace(whole, pods=tuple(pod for pod in whole.pods if namespace in (None, pod.namespace)))
+    if output_format:
+        output.print_document(shown.to_list(), output_format)
+    elif shown.pods:
+        scheduling.show_pods(shown.pods, {"RECORDED": recorded})
+        differing = sum(recorded(pod) != (pod.node or "-") for pod in shown.pods)
+        output.show(
+            "", f"{scheduling.tally(shown.pods)} Placed differently from the recording: {differing:,}."
+        )
+    else:
+        output.show("No pod was waiting for a node during this recording.")

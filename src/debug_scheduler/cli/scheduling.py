@@ -1,0 +1,133 @@
+"""What the commands that schedule in memory share: their policy, what-if options and the table of pods."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from debug_scheduler.cli import output
+from debug_scheduler.cli.config_options import ConfigOptions
+from debug_scheduler.errors import UserError
+
+if TYPE_CHECKING:
+    from debug_scheduler.offline.loading import Policy
+    from debug_scheduler.offline.simulation import PodResult
+    from debug_scheduler.offline.snapshot import Snapshot
+
+MOST_ROWS = 500
+_STYLES = {"Scheduled": "green", "Pending": "red", "Gated": "yellow", "Preempted": "yellow"}
+
+extenders_option = click.option(
+    "--call-extenders", is_flag=True, help="Call the configuration's extenders, though never to bind."
+)
+
+
+def node_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command `add_nodes` and `remove_nodes`, for `change_nodes`."""
+    remove = click.option(
+        "--remove-node",
+        "remove_nodes",
+        multiple=True,
+        metavar="NAME|KEY=VALUE",
+        help="Take away a node, or all with a label, and place their pods again. Repeatable.",
+    )
+    add = click.option(
+        "--add-node",
+        "add_nodes",
+        multiple=True,
+        metavar="NAME|FILE[:COUNT]",
+        help="Add empty copies of a node, or the nodes in a file. Repeatable.",
+    )
+    return remove(add(command))
+
+
+def policy_for(config: ConfigOptions, snapshot: Snapshot | None, call_extenders: bool) -> Policy:
+    from debug_scheduler.api import load_policy
+
+    if config.path is None and snapshot and snapshot.scheduler_config:
+        output.note("Using the scheduler configuration found among the files.")
+    return load_policy(
+        config.path, snapshot, knobs=config.knobs, plugins=config.plugins, call_extenders=call_extenders
+    )
+
+
+def change_nodes(snapshot: Snapshot, add_nodes: Sequence[str], remove_nodes: Sequence[str]) -> Snapshot:
+    from debug_scheduler.offline.whatif import find_nodes, without_nodes
+
+    known = len(snapshot.warnings)
+    lost = [node for each in remove_nodes for node in find_nodes(snapshot, each)]
+    for each in add_nodes:
+        snapshot = _add_nodes(snapshot, each)
+    if lost:
+        snapshot = without_nodes(snapshot, lost)
+    output.warn(*snapshot.warnings[known:])
+    if not snapshot.all("Node"):
+        output.warn("there are no nodes; add them with another -f, or read the cluster's with --live")
+    return snapshot
+
+
+def _add_nodes(snapshot: Snapshot, written: str) -> Snapshot:
+    from debug_scheduler.offline.snapshot import Snapshot
+    from debug_scheduler.offline.whatif import find_nodes, with_copies
+
+    counted = re.fullmatch(r"(.+):([0-9]{1,9})", written)
+    name, count = (counted[1], int(counted[2])) if counted else (written, 1)
+    if (
+        snapshot.get("Node", name)
+        or not (Path(name[:4096]).suffix in (".yaml", ".yml", ".json") or "/" in name)
+        or "=" in name
+    ):
+        return with_copies(snapshot, find_nodes(snapshot, name)[0], count)
+    models = Snapshot.from_files(name).all("Node")
+    if not models:
+        raise UserError(f"{name}: holds no Node")
+    for model in models:
+        if counted or snapshot.get("Node", model["metadata"]["name"]):
+            snapshot = with_copies(snapshot, model, count)
+        else:
+            snapshot = snapshot.with_objects([model | {"metadata": model["metadata"] | {"uid": None}}])
+    return snapshot
+
+
+def show_pods(results: Sequence[PodResult], columns: dict[str, Callable[[PodResult], str]]) -> None:
+    """A row for each pod, with some further columns; then who was preempted, and why pods have no node."""
+    listed = results if len(results) <= MOST_ROWS else sorted(results, key=lambda r: bool(r.node))[:MOST_ROWS]
+    rows = [
+        (
+            r.namespace,
+            r.name,
+            output.styled(r.state, _STYLES.get(r.state, "")),
+            r.node or "-",
+            *(c(r) for c in columns.values()),
+        )
+        for r in listed
+    ]
+    output.show(output.table(("NAMESPACE", "POD", "STATUS", "NODE", *columns), rows))
+    if len(listed) < len(results):
+        output.show(f"... and {len(results) - len(listed):,} more; -o json lists them all.")
+    if preemptions := [f"{r.key} preempts {', '.join(r.victims)}" for r in results if r.victims]:
+        output.show("", *preemptions[:MOST_ROWS])
+    by_message = defaultdict(list)
+    for result in results:
+        if result.message:
+            by_message[result.message].append(result.key)
+    for message, pods in list(by_message.items())[:MOST_ROWS]:
+        more = f" and {len(pods) - 3:,} more" if pods[3:] else ""
+        output.show("", output.styled(f"{', '.join(pods[:3])}{more}:", "bold"), f"  {message}")
+
+
+def tally(results: Sequence[PodResult]) -> str:
+    scheduled = [result.node for result in results if result.node]
+    parts = [
+        f"{output.counted(len(scheduled), 'pod')} scheduled on {output.counted(len(set(scheduled)), 'node')}"
+    ]
+    counts = {
+        state: sum(result.state == state for result in results) for state in ("Pending", "Gated", "Deleted")
+    }
+    counts["preempted"] = sum(len(result.victims) for result in results)
+    return ", ".join(parts + [f"{count:,} {state}" for state, count in counts.items() if count]) + "."
