@@ -28,7 +28,7 @@ def with_programs(folder, names=("etcd", "kube-apiserver")):
 def installs(monkeypatch):
     versions = []
 
-    async def install(prefix, version):
+    def install(prefix, version, lock):
         versions.append(version)
         with_programs(prefix / "bin")
 
@@ -61,7 +61,7 @@ def test_callers_at_the_same_time_share_one_install(installs):
 
 
 def test_an_interrupted_install_is_done_again(monkeypatch, installs):
-    async def interrupted(prefix, version):
+    def interrupted(prefix, version, lock):
         (with_programs(prefix / "bin") / "half-written").touch()
         raise KeyboardInterrupt
 
@@ -71,6 +71,18 @@ def test_an_interrupted_install_is_done_again(monkeypatch, installs):
 
     assert not (find_servers().folder / "half-written").exists()
     assert installs == ["1.34.3"]
+
+
+def test_a_failed_install_gives_its_cause_even_if_rattler_would_crash_on_exit(monkeypatch, tmp_path, capfd):
+    (tmp_path / "rattler.py").write_text(
+        "import atexit, os\n"
+        "atexit.register(os.write, 2, b'crash')\n"
+        "def __getattr__(name): raise OSError('no route to the channel')\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(UserError, match=r"1\.34\.3 from conda-forge: no route to the channel\n.*K8S_BIN"):
+        find_servers()
+    assert "crash" not in capfd.readouterr().err.split()
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -1,13 +1,12 @@
 """Find etcd and the Kubernetes servers, or install them from conda-forge into the user's cache."""
 
-import asyncio
 import fcntl
 import importlib.util
 import os
 import re
 import shutil
+import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,35 +79,20 @@ def _install_once(prefix: Path, version: str) -> None:
             return
         shutil.rmtree(prefix, ignore_errors=True)
         print(f"Installing Kubernetes {version} and etcd from conda-forge into {prefix} ...", file=sys.stderr)
-        _run_to_completion(prefix, version)
+        _install(prefix, version, lock.fileno())
         (prefix / _INSTALLED).touch()
 
 
-def _run_to_completion(prefix: Path, version: str) -> None:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        asyncio.run(_install(prefix, version))
-    else:  # A thread can run only one loop.
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(asyncio.run, _install(prefix, version)).result()
-
-
-async def _install(prefix: Path, version: str) -> None:
-    import rattler
-
-    downloads = prefix.parent / "downloads"
-    minor = ".".join(version.split(".")[:2])
-    try:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"kubernetes-server={version}", f"kubernetes-client={minor}", "etcd"],
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)
-    except Exception as error:  # rattler's errors share no base class.
+def _install(prefix: Path, version: str, lock: int) -> None:
+    # The child shares the lock, so that the next install cannot start while this one still writes.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("installer.py")), str(prefix), version]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, pass_fds=[lock]) as installer:
+        assert installer.stdout
+        cause = installer.stdout.read().strip()
+        status = installer.wait()
+    if status:
         raise UserError(
-            f"cannot install Kubernetes {version} from conda-forge: {str(error).strip()}\n"
+            f"cannot install Kubernetes {version} from conda-forge: {cause or f'exit status {status}'}\n"
             "To use servers that you have, set K8S_BIN to their folder."
-        ) from None
+        )
