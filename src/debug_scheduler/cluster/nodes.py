@@ -65,6 +65,8 @@ class NodeTable:
         self.nodes: list[Node] = []
         self.pods: list[dict[str, Pod]] = []  # By UID.
         self.row_of: dict[str, int] = {}
+        self.epoch = 0  # The number of pods taken from the queue so far.
+        self._touched: Ints = np.zeros(0, np.int64)
         self._allocatable: dict[str, Ints] = {}
         self._requested: dict[str, Ints] = {}
         self._derived: OrderedDict[Hashable, Any] = OrderedDict()
@@ -77,6 +79,14 @@ class NodeTable:
 
     def requested(self, resource: str) -> Ints:
         return self._read(self._requested, resource)
+
+    @property
+    def touched(self) -> Ints:
+        """The epoch in which each node, or a pod on it, last changed."""
+        return self._touched[: len(self)]
+
+    def touch(self, row: int, epoch: int | None = None) -> None:
+        self._touched[row] = self.epoch if epoch is None else epoch
 
     def derived(self, key: Hashable, build: Callable[[], T]) -> T:
         """A cached value that depends only on the nodes' rows, names, labels, taints and cordons."""
@@ -112,6 +122,8 @@ class NodeTable:
             self.nodes[row] = node
             del self.row_of[old.name]
         self.row_of[node.name] = row
+        self._touched = grown(self._touched, len(self))
+        self.touch(row)
         if old is None or _identity(old) != _identity(node):
             self._derived.clear()
         for resource in node.allocatable.keys() | (old.allocatable if old else ()):
@@ -126,6 +138,7 @@ class NodeTable:
         self._derived.clear()
 
     def charge(self, row: int, pod: Pod, sign: int) -> None:
+        self.touch(row)
         cpu, memory = pod.demand.charged
         charges = (*pod.demand.requests.items(), (POD_COUNT, 1), (CHARGED_CPU, cpu), (CHARGED_MEMORY, memory))
         for resource, amount in charges:

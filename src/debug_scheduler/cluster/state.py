@@ -121,6 +121,8 @@ class Cluster:
         old = self.pods.get(pod.uid)
         if old is not None and old.node_name == pod.node_name and old.footprint == pod.footprint:
             self.pods[pod.uid] = self._neighbours(pod.node_name)[pod.uid] = pod
+            if (row := self.nodes.row_of.get(pod.node_name)) is not None:
+                self.nodes.touch(row)
             return None
         if old is not None:
             self._detach(old)
@@ -157,12 +159,13 @@ class Cluster:
         row = self.nodes.row_of.get(name)
         if row is None:
             return None
-        last = len(self.nodes) - 1
+        last, touched = len(self.nodes) - 1, int(self.nodes.touched[-1])
         node = self._leave(row)
         moved = self._leave(last) if row != last else None
         self.nodes.pop()
         if moved is not None:
             self._enter(row, moved)
+            self.nodes.touch(row, touched)
         return Change(kinds.NODE, node, None)
 
     def _enter(self, row: int, node: Node) -> None:

@@ -107,6 +107,7 @@ class Queue:
             return None
         entry = first[1]
         self._move(entry, Place.IN_FLIGHT)
+        self._cluster.nodes.epoch += 1
         entry.attempts, entry.woken = entry.attempts + 1, False
         return entry
 

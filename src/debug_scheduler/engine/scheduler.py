@@ -59,6 +59,9 @@ class Scheduler:
         """Affects only new attempts, and retries the pending pods. Changes nothing if it raises."""
         self.profiles = {plan.scheduler_name: Profile(plan, self._factories) for plan in settings.profiles}
         self.settings, self.extenders = settings, extenders
+        for profile_plugins in (each.plugins.values() for each in self.profiles.values()):
+            for index in (index for plugin in profile_plugins for index in plugin.indexes):
+                self.cluster.index(index)
         configuration = settings.configuration
         self.queue.backoff = configuration.pod_initial_backoff_seconds, configuration.pod_max_backoff_seconds
         for uid, entry in list(self.queue.entries.items()):

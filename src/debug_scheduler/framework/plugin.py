@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Ints, Rows
-from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.cluster.state import Change, Cluster, Index
 from debug_scheduler.framework.cycle import Cycle, Filter
 from debug_scheduler.framework.effects import Patch, RemoteWork
 from debug_scheduler.framework.trace import Preemption
@@ -68,6 +68,7 @@ class Plugin:
 
     name: str
     watches: ClassVar[tuple[Kind, ...]] = ()  # The kinds whose changes `hint` is asked about.
+    indexes: ClassVar[tuple[type[Index], ...]] = ()  # Those to keep from the start, not from first use.
 
     def __init__(self, arguments: Any = None) -> None:
         """`arguments` is the plugin's pydantic model from the configuration, if it has one."""

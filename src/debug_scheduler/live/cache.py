@@ -72,7 +72,7 @@ class Cache:
             await run_intake(self._api.credentials, self._offer, self._withdraw, asyncio.Event())
 
     async def sync(self) -> None:
-        """Returns once the whole cluster and the whole backlog are in, so that priorities hold at the start."""
+        """Returns once the cluster and the whole backlog are in, so that priorities hold at the start."""
         for reflector in self.reflectors.values():
             await reflector.synced.wait()
         while self._delivered is not None and not self._pods.awaited <= self._delivered:  # noqa: ASYNC110

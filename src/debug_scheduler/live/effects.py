@@ -115,7 +115,7 @@ class Effects:
             self._turns.apply(self._scheduler.cluster.evicting.difference_update, [v.uid for v in spared])
 
     async def check_assumptions(self) -> None:
-        """A pod that is bound and deleted while the watch is down is never reported, and would hold its room."""
+        """A pod that is bound and deleted while the watch is down is never reported, yet holds its room."""
         cluster = self._scheduler.cluster
         while True:
             await asyncio.sleep(_CONFIRMATION_SECONDS / 6)
@@ -159,7 +159,7 @@ class Effects:
             placement.decision.trace.timings.append((Point.PRE_BIND, name, time.monotonic() - began))
 
     def _why_not_bind(self, placement: Placement) -> str:
-        """The API server would accept a Binding to a node that is gone. A plugin's bind has no other guard."""
+        """The API server accepts a Binding to a node that is gone. A plugin's bind has no other guard."""
         if not self._api.write_guard():
             raise NotLeading
         if placement.decision.pod.uid not in self._scheduler.queue.entries:

@@ -17,8 +17,8 @@ class Demand(Struct, frozen=True, gc=False):
     """In millicores for cpu, and in whole units otherwise."""
 
     requests: Amounts
-    # cpu and memory with the assumed amounts filled in. They differ for a pod that is being scored
-    # and one that is on a node only when pod-level requests leave one of the two out.
+    # cpu and memory with the assumed amounts filled in: for a pod that is being scored, and for one on a
+    # node. They differ because 1.34's NodeResourcesFit scores a new pod without its pod-level requests.
     scored: tuple[int, int]
     charged: tuple[int, int]
 
@@ -49,7 +49,7 @@ def demand_of(
     """All amounts come from `exact`. `init` pairs each init container with whether it is a sidecar."""
     pod_level = {n: a for n, a in pod_level.items() if n in _ASSUMED or n.startswith("hugepages-")}
 
-    def total(assumed: Amounts) -> dict[str, int]:
+    def total(assumed: Amounts, pod_level: Amounts) -> dict[str, int]:
         sidecars: list[Amounts] = []
         peaks = []
         for requests, is_sidecar in init:
@@ -60,13 +60,12 @@ def demand_of(
         needed = (largest(running, *peaks) if peaks else running) | pod_level
         return {n: from_nanos(n, a) for n, a in (_summed([needed, overhead]) if overhead else needed).items()}
 
-    def cpu_and_memory(assumed: Amounts) -> tuple[int, int]:
-        complete = not init and all(name in each for each in containers for name in assumed)
-        amounts = requests if complete else total(assumed)
+    def cpu_and_memory(amounts: Amounts) -> tuple[int, int]:
         return amounts.get("cpu", 0), amounts.get("memory", 0)
 
-    requests = total({})
-    scored = charged = cpu_and_memory(_ASSUMED)
+    requests = total({}, pod_level)
+    is_plain = not init and not pod_level and all(name in each for each in containers for name in _ASSUMED)
+    scored = charged = cpu_and_memory(requests if is_plain else total(_ASSUMED, {}))
     if pod_level:
-        charged = cpu_and_memory({name: a for name, a in _ASSUMED.items() if name not in requests})
+        charged = cpu_and_memory(total({n: a for n, a in _ASSUMED.items() if n not in requests}, pod_level))
     return Demand({name: amount for name, amount in requests.items() if amount}, scored, charged)

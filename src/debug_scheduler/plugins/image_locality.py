@@ -1,8 +1,13 @@
-"""Prefers nodes that already hold a pod's images, the more so the more widespread those are."""
+"""Prefers nodes that already hold a pod's images, the more so the more widespread those are.
+
+kube-scheduler copies an image's number of holders into its snapshot of a node only when that node, or a pod
+on it, has changed. So a quiet node is scored with an older number, and here too.
+"""
 
 import numpy as np
 
-from debug_scheduler.cluster.arrays import RowCounts, Rows
+from debug_scheduler.cluster.arrays import Ints, RowCounts, Rows
+from debug_scheduler.cluster.nodes import NodeTable
 from debug_scheduler.cluster.state import Cluster, Index
 from debug_scheduler.framework.cycle import Cycle
 from debug_scheduler.framework.plugin import MAX_SCORE, Plugin, Scorer, Scores
@@ -10,44 +15,64 @@ from debug_scheduler.model.node import Node
 
 _SMALLEST = 23 << 20
 _LARGEST_PER_CONTAINER = 1000 << 20
+_REMEMBERED_EPOCHS = 64
+
+
+class _Image:
+    __slots__ = ("history", "holders", "size")
+
+    def __init__(self, size: int) -> None:
+        self.size = size  # As the first node to hold it reported.
+        self.holders = RowCounts()
+        self.history: dict[int, int] = {}  # The number of holders at the end of each epoch that changed it.
+
+    def add(self, row: int, sign: int, epoch: int) -> None:
+        self.holders.add(row, sign)
+        self.history[epoch] = self.holders.total
+        if len(self.history) > _REMEMBERED_EPOCHS:
+            del self.history[next(iter(self.history))]
+
+    def worth(self, nodes: NodeTable, rows: Rows) -> Ints:
+        worths = (self.size * (np.array(list(self.history.values())) / len(nodes))).astype(np.int64)
+        if len(worths) > 1:
+            worths = worths[np.searchsorted(list(self.history)[1:], nodes.touched[rows], side="right")]
+        return self.holders.column(len(nodes))[rows] * worths
 
 
 class _Images(Index):
-    """An image's size is the one that the first node to hold it reported."""
-
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
-        self.by_name: dict[str, tuple[int, RowCounts]] = {}
+        self.by_name: dict[str, _Image] = {}
 
     def node_changed(self, row: int, old: Node | None, new: Node | None) -> None:
         if old and new and old.images == new.images:
             return
+        epoch = self.cluster.nodes.epoch
         for name in old.images if old else ():
-            _, holders = self.by_name[name]
-            holders.add(row, -1)
-            if not holders.total:
+            self.by_name[name].add(row, -1, epoch)
+            if not self.by_name[name].holders.total:
                 del self.by_name[name]
         for name, size in new.images.items() if new else ():
             if name not in self.by_name:
-                self.by_name[name] = size, RowCounts()
-            self.by_name[name][1].add(row, 1)
+                self.by_name[name] = _Image(size)
+            self.by_name[name].add(row, 1, epoch)
 
 
 class ImageLocality(Plugin):
     name = "ImageLocality"
+    indexes = (_Images,)
 
     def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
         return lambda: _score(cycle, rows)
 
 
 def _score(cycle: Cycle, rows: Rows) -> Scores:
-    images, nodes = cycle.pod.wishes.images, len(cycle.cluster.nodes)
-    known = cycle.cluster.index(_Images).by_name
+    images, known = cycle.pod.wishes.images, cycle.cluster.index(_Images).by_name
     held = [known[name] for name in map(_with_tag, images) if name in known]
     scores = np.zeros(len(rows), np.int64)
     if held:
-        for size, holders in held:
-            scores += holders.column(nodes)[rows] * np.int64(size * (holders.total / nodes))
+        for image in held:
+            scores += image.worth(cycle.cluster.nodes, rows)
         largest = _LARGEST_PER_CONTAINER * len(images)
         scores = MAX_SCORE * (scores.clip(_SMALLEST, largest) - _SMALLEST) // (largest - _SMALLEST)
     return Scores(scores, scores)

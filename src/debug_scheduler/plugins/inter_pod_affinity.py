@@ -31,6 +31,7 @@ _Check = Callable[[View], Mask]
 class InterPodAffinity(Plugin):
     name = "InterPodAffinity"
     watches = (kinds.POD, kinds.NODE, kinds.NAMESPACE)
+    indexes = (PodCounts, PlacedTerms)
 
     def __init__(self, arguments: InterPodAffinityArgs) -> None:
         self._arguments = arguments

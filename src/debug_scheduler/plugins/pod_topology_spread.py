@@ -68,6 +68,7 @@ class Skew:
 class PodTopologySpread(Plugin):
     name = "PodTopologySpread"
     watches = (kinds.POD, kinds.NODE)
+    indexes = (PodCounts,)
 
     def __init__(self, arguments: PodTopologySpreadArgs) -> None:
         self._system_defaults = arguments.defaulting_type == "System"

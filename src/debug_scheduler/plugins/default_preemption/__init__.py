@@ -41,6 +41,7 @@ class _Priorities(Index):
 
 class DefaultPreemption(Plugin):
     name = "DefaultPreemption"
+    indexes = (_Priorities,)
 
     def __init__(self, arguments: DefaultPreemptionArgs) -> None:
         self._arguments = arguments
