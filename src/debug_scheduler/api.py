@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from debug_scheduler.config.settings import Knobs, load_settings, parse_settings
-from debug_scheduler.errors import UserError
+from debug_scheduler.config.settings import Knobs
+from debug_scheduler.live.toolkit import Toolkit
 from debug_scheduler.offline.documents import Source, without_gc
 from debug_scheduler.offline.driver import Driver
 from debug_scheduler.offline.loading import Policy
@@ -32,18 +32,14 @@ def load_policy(
 
     Every offline command gets its plugins and its extenders here.
     """
-    if plugins or call_extenders:
-        raise UserError("users' plugins and extenders cannot be used offline yet")
+    toolkit = Toolkit(plugins, knobs)
     if isinstance(config, Mapping):
-        settings = parse_settings(config, "config", knobs=knobs)
+        settings = toolkit.parse(config, "config")
     elif config is None and snapshot and snapshot.scheduler_config:
-        settings = parse_settings(snapshot.scheduler_config, "the configuration among the files", knobs=knobs)
+        settings = toolkit.parse(snapshot.scheduler_config, "the configuration among the files")
     else:
-        settings = load_settings(None if config is None else Path(config), knobs=knobs)
-    warnings = settings.warnings
-    if settings.configuration.extenders:
-        warnings += ("extenders are not called without --call-extenders, so placement may differ",)
-    return Policy(settings, warnings=warnings)
+        settings = toolkit.load(None if config is None else Path(config))
+    return toolkit.policy(settings, call_extenders=call_extenders)
 
 
 def as_snapshot(objects: Objects) -> Snapshot:
@@ -71,6 +67,7 @@ def simulate(
     """Schedule every pending pod, in memory.
 
     `objects` is a snapshot, or any mix of paths and manifests. `config` is a path or a parsed document.
+    `plugins` holds your plugins and hooks, or the files and modules that define them.
     Raises `UserError` for bad input.
     """
     snapshot = as_snapshot(objects)

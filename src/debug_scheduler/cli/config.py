@@ -90,7 +90,9 @@ def with_file(config: ConfigOptions, file: Path | None, *, required: bool) -> Co
 
 
 def _load(config: ConfigOptions) -> Settings:
-    settings = config.load()
+    from debug_scheduler.cli.assembly import assemble
+
+    settings = assemble(config).settings
     _warn(settings.warnings)
     return settings
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from debug_scheduler.config.catalog import PluginInfo
-    from debug_scheduler.config.settings import Knobs, Settings
+    from debug_scheduler.config.settings import Knobs
 
 
 @dataclass(frozen=True)
@@ -29,15 +27,6 @@ class ConfigOptions:
         from debug_scheduler.config.settings import Knobs
 
         return Knobs(weights=self.weights, compact=self.compact)
-
-    def load(self, *, extra: Mapping[str, PluginInfo] = {}, enable: Collection[str] = ()) -> Settings:
-        """Read the file and turn the knobs. Showing `Settings.warnings` is up to the caller."""
-        from debug_scheduler.config.settings import load_settings, parse_settings
-
-        if self.path == Path("-"):
-            text = sys.stdin.buffer.read()
-            return parse_settings(text, "standard input", extra=extra, enable=enable, knobs=self.knobs)
-        return load_settings(self.path, extra=extra, enable=enable, knobs=self.knobs)
 
 
 def _weights(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, int]:

@@ -67,6 +67,7 @@ def command(
 
     import structlog
 
+    from debug_scheduler.cli.assembly import assemble
     from debug_scheduler.engine.scheduler import Scheduler
     from debug_scheduler.live.credentials import load_credentials
     from debug_scheduler.live.logs import configure_logging
@@ -77,13 +78,15 @@ def command(
 
     configure_logging(log_format, log_level)
     host, port = parse_address(listen)
-    settings = config.load()
+    settings, toolkit = assemble(config, simulated=False)
     for warning in settings.warnings:
         structlog.get_logger().warning(warning)
     credentials = load_credentials(
         kubeconfig or settings.configuration.client_connection.kubeconfig or None, context
     )
-    scheduler = Scheduler(settings, clock=time.monotonic)
+    scheduler = Scheduler(
+        settings, factories=toolkit.factories, extenders=toolkit.extenders(settings), clock=time.monotonic
+    )
     budget = Budget(mode, full_kib * 1024, compact_kib * 1024, history_kib * 1024)
 
     async def serve(stop: asyncio.Event) -> None:

@@ -41,11 +41,12 @@ def command(nodes: int, servers: Path | None, config: ConfigOptions) -> None:
     It has a real API server and controllers, stand-in nodes that run nothing, and this scheduler.
     Ctrl-C stops it and deletes everything in it.
     """
+    from debug_scheduler.cli.assembly import assemble
     from debug_scheduler.live.logs import configure_logging
     from debug_scheduler.sandbox.sandbox import Sandbox
     from debug_scheduler.sandbox.servers import find_servers
 
-    settings = config.load()  # First, so that a bad file is refused before anything starts.
+    settings = assemble(config).settings  # First, so that a bad file is refused before anything starts.
     for warning in settings.warnings:
         click.echo(f"Warning: {printable(warning)}", err=True)
     configure_logging(level="warning")

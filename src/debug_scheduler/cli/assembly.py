@@ -1,0 +1,23 @@
+"""From a command's options to what `engine.Scheduler` needs. Import it inside the command: it is heavy."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from debug_scheduler.cli.config_options import ConfigOptions
+from debug_scheduler.config.settings import Settings
+from debug_scheduler.live.toolkit import Toolkit
+
+
+class Assembly(NamedTuple):
+    settings: Settings  # Showing its warnings is up to the caller.
+    # Has the plugin factories, makes extenders, and parses further documents with the same plugins and knobs.
+    toolkit: Toolkit
+
+
+def assemble(config: ConfigOptions, *, simulated: bool = True) -> Assembly:
+    """Only a command that really binds pods passes `simulated=False`."""
+    toolkit = Toolkit(config.plugins, config.knobs, simulated=simulated)
+    if config.path == Path("-"):
+        return Assembly(toolkit.parse(sys.stdin.buffer.read(), "standard input"), toolkit)
+    return Assembly(toolkit.load(config.path), toolkit)
