@@ -1,0 +1,218 @@
+"""`debug-scheduler explain`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from debug_scheduler.cli import output
+from debug_scheduler.cli.config_options import ConfigOptions, config_options
+from debug_scheduler.cli.options import Source, output_option, source_options
+from debug_scheduler.cli.scheduling import extenders_option, policy_for
+from debug_scheduler.errors import UserError
+
+if TYPE_CHECKING:
+    from debug_scheduler.offline.schema import Manifest
+    from debug_scheduler.offline.snapshot import Snapshot
+    from debug_scheduler.report.explain import Explanation
+
+TOKEN_VARIABLE = "DEBUG_SCHEDULER_UI_TOKEN"
+_PATIENCE, _COMPLETION_PATIENCE = 60, 3
+_LARGEST_REPLY = 64 * 2**20
+
+
+def _complete_pods(ctx: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
+    """A shell shows no errors, so any failure completes nothing."""
+    import asyncio
+
+    import msgspec
+
+    from debug_scheduler.live.api import Api
+    from debug_scheduler.model.kinds import POD
+
+    given = {name: ctx.params.get(name) for name in ("given_namespace", "context", "kubeconfig")}
+    source = Source(files=ctx.params.get("files") or (), **given)  # type: ignore[arg-type]
+
+    async def from_cluster() -> list[Manifest]:
+        async with asyncio.timeout(_COMPLETION_PATIENCE), Api(source.credentials, read_only=True) as api:
+            pages = api.list_pages(POD, source.namespace)
+            return [msgspec.json.decode(item) async for page in pages for item in page.items]
+
+    try:
+        if "-" in source.files:
+            return []
+        pods = asyncio.run(from_cluster()) if source.uses_cluster else source.load(quiet=True).all(POD)
+    except Exception:
+        return []
+    return sorted({name for pod in pods if (name := pod["metadata"]["name"]).startswith(incomplete)})
+
+
+@click.command("explain")
+@click.argument("pod", shell_complete=_complete_pods)
+@click.option("--node", "nodes", multiple=True, metavar="NAME", help="Why not that node? Repeatable.")
+@click.option("--history", is_flag=True, help="Show the recorded attempts, and what changed between them.")
+@source_options
+@output_option
+@click.option(
+    "--scheduler-url",
+    metavar="URL",
+    help=f"Ask a running scheduler's web page, which has the full trace. Its token goes in {TOKEN_VARIABLE}.",
+)
+@config_options
+@extenders_option
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", help="Decides ties.")
+def command(
+    pod: str,
+    nodes: tuple[str, ...],
+    history: bool,
+    source: Source,
+    output_format: str | None,
+    scheduler_url: str | None,
+    config: ConfigOptions,
+    call_extenders: bool,
+    seed: int,
+) -> None:
+    """Say why POD is Pending, or why it is on its node. POD is NAME or NAMESPACE/NAME.
+
+    It works for a pod of any scheduler, and only reads. Exits with 0 if the pod has a node or would get
+    one at once, 1 if it stays Pending, and 2 on an error.
+    """
+    from debug_scheduler.report.explain.text import render
+
+    namespace, name = _split(pod)
+    if scheduler_url is None:
+        result = _explain_here(namespace, name, nodes, source, config, call_extenders, seed)
+    elif source.files or config != ConfigOptions() or call_extenders:
+        raise click.UsageError("--scheduler-url uses that scheduler's own cluster and configuration.")
+    else:
+        result = _ask_scheduler(scheduler_url, namespace or _default_namespace(source), name, nodes)
+    if unknown := [answer.text for answer in result.answers if answer.fits is None and answer.name in nodes]:
+        raise UserError(" ".join(unknown))
+    if output_format:
+        output.print_document(result, output_format)
+    else:
+        output.show(*render(result, history=history, only_answers=bool(nodes)))
+    if result.state not in ("placed", "fits"):
+        raise SystemExit(output.EXIT_PENDING)
+
+
+def _split(written: str) -> tuple[str, str]:
+    namespace, _, name = written.rpartition("/")
+    if not name or "/" in namespace:
+        raise click.BadParameter(f"expected NAME or NAMESPACE/NAME, got {written!r}", param_hint="POD")
+    return "" if namespace in ("pod", "pods") else namespace, name  # As `kubectl get -o name` prints it.
+
+
+def _default_namespace(source: Source) -> str:
+    try:
+        return source.namespace
+    except UserError:  # A scheduler's page needs no kubeconfig.
+        if source.context or source.kubeconfig:
+            raise
+        return "default"
+
+
+def _explain_here(
+    namespace: str,
+    name: str,
+    nodes: tuple[str, ...],
+    source: Source,
+    config: ConfigOptions,
+    call_extenders: bool,
+    seed: int,
+) -> Explanation:
+    from dataclasses import replace
+
+    import msgspec
+
+    from debug_scheduler.model.pod_decode import decode_pod
+    from debug_scheduler.offline.loading import scheduler_of
+    from debug_scheduler.report.explain import explain
+
+    if namespace and source.uses_cluster:  # What cannot be listed everywhere is listed there.
+        source = replace(source, given_namespace=source.given_namespace or namespace)
+    snapshot = source.load(quiet=True)
+    policy = policy_for(config, snapshot, call_extenders)
+    output.warn(*snapshot.warnings, *policy.settings.warnings)
+    manifest = _find(snapshot, namespace, name, source)
+    with output.progress("Running the scheduler's rules"):
+        return explain(
+            scheduler_of(snapshot, policy),
+            decode_pod(msgspec.json.encode(manifest), whole=True),
+            nodes=nodes,
+            manifest_of=lambda other: snapshot.get("Pod", other.name, other.namespace),
+            unseen=snapshot.unseen,
+            call_extenders=call_extenders,
+            seed=seed,
+        )
+
+
+def _find(snapshot: Snapshot, namespace: str, name: str, source: Source) -> Manifest:
+    from debug_scheduler.offline.values import suggestion
+
+    home = namespace or source.namespace
+    is_pinned = bool(namespace) or not (
+        source.all_namespaces or (source.files and not source.given_namespace)
+    )
+    if not source.all_namespaces and (found := snapshot.get("Pod", name, home)):
+        return found
+    pods = {f"{p['metadata']['namespace']}/{p['metadata']['name']}": p for p in snapshot.all("Pod")}
+    namesakes = [key for key in pods if key.partition("/")[2] == name]
+    if f"{namespace}/{name}" in pods:
+        return pods[f"{namespace}/{name}"]
+    if len(namesakes) == 1 and not is_pinned:
+        return pods[namesakes[0]]
+    if namesakes:
+        problem = f"no pod {name} in namespace {home}" if is_pinned else f"several pods are called {name}"
+        raise UserError(f"{problem}; did you mean {' or '.join(namesakes[:5])}?")
+    if hidden := [entry.partition(": ")[2] for entry in snapshot.unseen if entry.startswith("Pod:")]:
+        raise UserError(f"cannot find pod {home}/{name}: {hidden[0]}")
+    names = [key.partition("/")[2] for key in pods if key.startswith(f"{home}/")]
+    longer = [each for each in names if each.startswith(f"{name}-")]
+    hint = f"; did you mean {longer[0]}?" if longer else suggestion(name, names[:2000])
+    raise UserError(f"no pod {name} in namespace {home}{hint}")
+
+
+def _ask_scheduler(url: str, namespace: str, name: str, nodes: tuple[str, ...]) -> Explanation:
+    import asyncio
+    import os
+    from urllib.parse import quote
+
+    import aiohttp
+    import pydantic
+
+    from debug_scheduler.model.text import clip
+    from debug_scheduler.report.explain import Explanation
+
+    if not url.startswith(("http://", "https://")):
+        raise UserError(f"--scheduler-url must start with http:// or https://, got {url!r}")
+    address = f"{url.rstrip('/')}/api/v1/pods/{quote(namespace, safe='')}/{quote(name, safe='')}/explanation"
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+
+    async def fetch() -> tuple[int, bytes]:
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        query = [("node", node) for node in nodes]
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_PATIENCE)) as session,
+            session.get(address, params=query, headers=headers, allow_redirects=False) as reply,
+        ):
+            body = bytearray()
+            async for chunk in reply.content.iter_any():
+                body += chunk
+                if len(body) > _LARGEST_REPLY:
+                    raise UserError(f"{url}: the reply is larger than {_LARGEST_REPLY // 2**20} MiB")
+            return reply.status, bytes(body)
+
+    try:
+        status, body = asyncio.run(fetch())
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        raise UserError(f"cannot reach the scheduler at {url}: {error or 'it did not answer'}") from None
+    if status == 401:
+        raise UserError(f"{url} {'refused the' if token else 'needs a'} token in {TOKEN_VARIABLE}")
+    if status != 200:
+        raise UserError(f"{address} answered {status}: {clip(body.decode(errors='replace').strip(), 300)}")
+    try:
+        return Explanation.model_validate_json(body)
+    except pydantic.ValidationError:
+        raise UserError(f"{address} did not answer with a debug-scheduler/v1 Explanation") from None

@@ -1,0 +1,222 @@
+"""Puts an Explanation together from what was recorded and what the engine says now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from debug_scheduler.engine.queue import gate_of
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.framework.cycle import PluginError
+from debug_scheduler.framework.decision import Decision, Outcome
+from debug_scheduler.framework.trace import Trace
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.text import nearest
+from debug_scheduler.report.explain import blind_spots, verdicts
+from debug_scheduler.report.explain.filtering import filtering_of, problems_at, waiting_of
+from debug_scheduler.report.explain.fixes import find_fixes
+from debug_scheduler.report.explain.particulars import Particulars
+from debug_scheduler.report.explain.past import past_of
+from debug_scheduler.report.explain.preemption import awaited_evictions, eviction_of, no_eviction
+from debug_scheduler.report.explain.probe import ManifestOf, Probe
+from debug_scheduler.report.explain.ranking import Scoreboard, margin_between, scoreboard_of
+from debug_scheduler.report.explain.schema import Explanation, Gate, NodeAnswer, PodInfo, Preemption, Record
+from debug_scheduler.report.explain.survey import Survey, ask_every_filter
+from debug_scheduler.report.explain.words import amount, counted, listed
+
+
+def explain(
+    scheduler: Scheduler,
+    pod: Pod,
+    *,
+    trace: Trace | None = None,
+    nodes: Sequence[str] = (),
+    manifest_of: ManifestOf | None = None,
+    unseen: Sequence[str] = (),
+    fixes: bool = True,
+    call_extenders: bool = False,
+    limit: int = 50,
+    seed: int = 0,
+) -> Explanation:
+    """Explain a pod, decoded with `decode_pod(raw, whole=True)`.
+
+    The cluster is changed on the way and put back, so nothing else may use it meanwhile.
+
+    `trace` is of the pod's latest attempt (`Decision.trace`); without it, annotations are the record.
+    `nodes` asks "why not there?". `manifest_of` finds another pod's manifest, to say why it holds so much.
+    `unseen` is `Snapshot.unseen`. `limit` bounds the rows of the matrix and of the ranking.
+    """
+    without = blind_spots.unusable_plugins(pod, unseen)
+    probe = Probe(scheduler, pod, without=without, call_extenders=call_extenders, seed=seed)
+    inquiry = _Inquiry(probe, pod, trace, nodes, limit)
+    result = inquiry.result
+    result.unseen = list(unseen)
+    is_on_record = bool(pod.node_name) and inquiry.past.selected == pod.node_name
+    if is_on_record or not probe.cluster.nodes:
+        inquiry.tell_the_record()
+    if probe.cluster.nodes and (not is_on_record or inquiry.record_lacks_nodes()):
+        with probe.lifted():
+            inquiry.look_now(manifest_of, as_verdict=not is_on_record, fixes=fixes)
+        result.notes += blind_spots.notes(probe, pod, unseen, without)
+    else:
+        result.answers = [inquiry.answer(name, None) for name in nodes]
+    result.verdict = verdicts.verdict(result, pod, inquiry.error)
+    result.basis_text = verdicts.basis_text(result)
+    return result
+
+
+@dataclass
+class _Today:
+    survey: Survey
+    facts: Particulars
+    board: Scoreboard | None
+
+
+class _Inquiry:
+    def __init__(self, probe: Probe, pod: Pod, trace: Trace | None, nodes: Sequence[str], limit: int) -> None:
+        self.probe, self.pod, self.trace, self.nodes, self.limit = probe, pod, trace, nodes, limit
+        self.past = past_of(probe, pod, trace)
+        self.error = ""
+        has_ended = not pod.node_name and (pod.finished or pod.terminating)
+        self.result = Explanation(
+            pod=PodInfo(
+                namespace=pod.namespace,
+                name=pod.name,
+                uid=pod.uid,
+                scheduler_name=pod.scheduler_name,
+                priority=pod.priority,
+                requests={name: amount(name, value) for name, value in pod.demand.requests.items()},
+            ),
+            state="placed" if pod.node_name else "ended" if has_ended else "pending",
+            node=pod.node_name,
+            verdict="",
+            basis="reconstruction",
+            basis_text="",
+            record=self.past.record,
+            history=self.past.history,
+            notes=self.past.notes,
+        )
+        if self.result.state == "pending" and (gate := gate_of(probe.profile, pod, probe.cluster)):
+            self.result.state = "gated"
+            names = list(pod.wishes.gates) if gate.plugin == "SchedulingGates" else []
+            self.result.gate = Gate(plugin=gate.plugin, message=gate.rejection.message, names=names)
+
+    def _leaders(self) -> list[str]:
+        ranked = [node.name for node in self.result.ranking.nodes] if self.result.ranking else []
+        return [*self.nodes, self.result.node, *ranked]
+
+    def record_lacks_nodes(self) -> bool:
+        """A record says no more of a rejected node than its first failure, so today's view adds to it."""
+        return any(self.answer(name, None).fits is not True for name in self.nodes)
+
+    def tell_the_record(self) -> None:
+        past, result = self.past, self.result
+        if past.record is None or (result.node and past.selected != result.node):
+            return
+        result.basis = "record"
+        if past.board is not None:
+            result.ranking = past.board.ranking(self.limit, self.nodes)
+        result.filtering = past.filtering(self._leaders(), self.limit)
+        if result.state == "pending" and (node := self.pod.nominated_node or past.nominated):
+            result.state, result.node = "preempting", node
+            result.preemption = Preemption(basis="record", text=f"It has been promised {node}.", node=node)
+
+    def look_now(self, manifest_of: ManifestOf | None, *, as_verdict: bool, fixes: bool) -> None:
+        probe, result = self.probe, self.result
+        decision = probe.attempt(probe.pod)
+        today = None
+        try:
+            survey = ask_every_filter(probe, probe.pod)
+            facts = Particulars(probe, probe.pod, manifest_of)
+            today = _Today(survey, facts, scoreboard_of(decision.trace, "reconstruction"))
+        except PluginError as error:
+            result.notes += (
+                [] if decision.outcome is Outcome.ERROR else [f"Not every filter answered: {error}"]
+            )
+        if as_verdict:
+            self._judge(decision, today, fixes)
+        result.answers = [self.answer(name, today) for name in self.nodes]
+
+    def _judge(self, decision: Decision, today: _Today | None, fixes: bool) -> None:
+        probe, result = self.probe, self.result
+        if today and today.board:
+            result.ranking = today.board.ranking(self.limit, [*self.nodes, result.node])
+        if result.state == "pending":
+            self._settle_state(decision)
+        if result.record is None and (decision.trace.extender_results or decision.trace.custom):
+            result.record = Record.model_validate(
+                {
+                    "source": "trace",
+                    "extenders": decision.trace.extender_results,
+                    "custom": decision.trace.custom,
+                }
+            )
+        if today is None:
+            return
+        result.filtering = filtering_of(today.survey, today.facts, self._leaders(), self.limit)
+        if result.state == "placed" and not self.nodes and result.node in today.survey.names:
+            if not today.survey.fitting[today.survey.names.index(result.node)]:
+                self.nodes = [result.node]
+        if result.state in ("pending", "preempting", "gated"):
+            is_stuck = not result.filtering.feasible
+            if is_stuck and result.state == "pending":
+                result.waiting = waiting_of(today.survey, today.facts)
+            if fixes and (is_stuck or result.gate):
+                result.fixes = find_fixes(probe, today.survey, today.facts)
+
+    def _settle_state(self, decision: Decision) -> None:
+        result, pod, cluster = self.result, self.pod, self.probe.cluster
+        if decision.outcome is Outcome.ERROR:
+            result.state, self.error = "error", decision.message
+        elif decision.node:
+            # After a recorded failure the pod is still Pending, whatever we think: we may not see it all.
+            result.node = decision.node
+            result.state = "pending" if result.record and result.record.message else "fits"
+        else:
+            node = decision.nominated or pod.nominated_node
+            awaited = awaited_evictions(pod, node, cluster)
+            recorded = eviction_of(self.trace, pod, cluster, "record") if self.trace and awaited else None
+            result.preemption = (
+                recorded
+                or eviction_of(decision.trace, pod, cluster, "reconstruction")
+                or awaited
+                or no_eviction(decision.trace, pod, cluster)
+            )
+            if result.preemption.node:
+                result.state, result.node = "preempting", result.preemption.node
+
+    def answer(self, name: str, today: _Today | None) -> NodeAnswer:
+        then = self.past.survey if self.result.basis == "record" else None
+        row = then.row_of(name) if then else None
+        recorded = self._answer(name, then, row, None, self.past.board) if then and row is not None else None
+        if recorded and (recorded.fits or today is None):
+            return recorded
+        row = today.survey.row_of(name) if today else None
+        if today is None or row is None:
+            known = [*self.probe.cluster.nodes.names, *(then.names if then else ())]
+            hint = f" Did you mean {near}?" if name not in known and (near := nearest(name, known)) else ""
+            where = "in the cluster" if today else "in the record"
+            missing = NodeAnswer(name=name, basis=self.result.basis, text=f"No node {name} is {where}.{hint}")
+            return recorded or missing
+        answer = self._answer(name, today.survey, row, today.facts, today.board)
+        if then is not None:
+            answer.recorded = recorded.text if recorded else f"The record does not list {name}."
+        return answer
+
+    def _answer(
+        self, name: str, survey: Survey, row: int, facts: Particulars | None, board: Scoreboard | None
+    ) -> NodeAnswer:
+        answer = NodeAnswer(name=name, basis=survey.basis, text="", problems=problems_at(survey, row, facts))
+        answer.fits = not answer.problems
+        is_past = survey.basis == "record"
+        if answer.problems:
+            titles = listed([problem.title for problem in answer.problems], most=10)
+            answer.text = f"{name} {'was turned down' if is_past else 'does not fit'}: {titles}."
+        elif board is None or name not in board.names:
+            answer.text = f"{name} {'passed every filter' if is_past else 'fits'}."
+        else:
+            order = board.order()
+            best, own = board.ranked(order[0]), board.ranked(board.names.index(name))
+            place = f"{'ranked' if is_past else 'ranks'} {own.rank:,} of {counted(board.scored, 'node')}"
+            answer.text = f"{name} {'passed every filter' if is_past else 'fits'}, and {place}."
+            if best.name != name:
+                answer.margin = margin_between(best, own)
+        return answer

@@ -1,0 +1,133 @@
+"""Which causes turn which nodes down, from a trace, from a record, or by asking every filter."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Mask, Rows
+from debug_scheduler.engine.attempt import prepare_filters
+from debug_scheduler.framework.cycle import Cycle, Filter, Trial
+from debug_scheduler.framework.trace import Trace
+from debug_scheduler.framework.verdicts import Screening
+from debug_scheduler.model.affinity import PodRules
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.report.explain.probe import Probe
+from debug_scheduler.report.explain.schema import Basis, NodeRow
+from debug_scheduler.report.explain.words import Why
+from debug_scheduler.report.keys import PASSED
+
+_AFFINITY = "InterPodAffinity"
+
+
+@dataclass
+class Survey:
+    basis: Basis
+    names: Sequence[str]
+    visited: Mask
+    filters: list[str] = field(default_factory=list)
+    failing: dict[Why, Mask] = field(default_factory=dict)
+    lasting: dict[Why, Mask] = field(default_factory=dict)  # Where no pod's departure would help.
+    cells: Mapping[str, dict[str, str]] | None = None  # The matrix as it was recorded.
+
+    @property
+    def fitting(self) -> Mask:
+        mask = self.visited.copy()
+        for failing in self.failing.values():
+            mask &= ~failing
+        return mask
+
+    def add(self, why: Why, nodes: Mask, *, lasting: bool = False) -> None:
+        self.failing[why] = nodes | self.failing.get(why, False)
+        self.lasting[why] = (nodes & lasting) | self.lasting.get(why, False)
+
+    def add_screening(self, screening: Screening) -> None:
+        for code, (plugin, rejection), _ in screening.tally():
+            for reason in rejection.reasons:
+                why = Why(plugin, reason.code, reason.text)
+                self.add(why, screening.codes == code, lasting=rejection.unresolvable)
+
+    def row_of(self, name: str) -> int | None:
+        row = self.names.index(name) if name in self.names else None
+        return row if row is not None and self.visited[row] else None
+
+    def causes_at(self, row: int) -> list[Why]:
+        return [why for why, nodes in self.failing.items() if nodes[row]]
+
+    def groups(self, distance: Callable[[Rows], Rows] = lambda rows: rows) -> list[tuple[list[Why], Rows]]:
+        """Nodes with the same causes, those with the fewest first. `distance` puts a group's rows in order."""
+        rejected = np.flatnonzero(self.visited & ~self.fitting)
+        if not len(rejected):
+            return []
+        group_of = np.zeros(len(rejected), np.intp)
+        for nodes in self.failing.values():
+            group_of = np.unique(group_of * 2 + nodes[rejected], return_inverse=True)[1]
+        order = np.argsort(group_of, kind="stable")
+        parts = np.split(rejected[order], np.flatnonzero(np.diff(group_of[order])) + 1)
+        groups = [(self.causes_at(rows[0]), distance(rows)) for rows in parts]
+        return sorted(groups, key=lambda group: (len(group[0]), -len(group[1]), self.names[group[1][0]]))
+
+    def matrix_row(self, row: int) -> NodeRow:
+        name, causes = self.names[row], self.causes_at(row)
+        cells = {}
+        for plugin in dict.fromkeys([*self.filters, *(why.plugin for why in causes)]):
+            cells[plugin] = ", ".join(why.message for why in causes if why.plugin == plugin) or PASSED
+            if self.basis == "record" and cells[plugin] != PASSED:
+                break
+        if self.cells is not None:
+            cells = self.cells.get(name, {}) | {w.plugin: cells.get(w.plugin, w.message) for w in causes}
+        return NodeRow(name=name, fits=not causes, filters=cells)
+
+
+def survey_of_trace(trace: Trace) -> Survey:
+    everywhere = np.ones(len(trace.names), np.bool_)
+    if trace.screening is not None:
+        survey = Survey("record", trace.names, trace.screening.codes >= 0, list(trace.filters))
+        survey.add_screening(trace.screening)
+        return survey
+    survey = Survey("record", trace.names, everywhere & (trace.refusal is not None))
+    if trace.refusal is not None:
+        for reason in trace.refusal.rejection.reasons:
+            survey.add(Why(trace.refusal.plugin, reason.code, reason.text), everywhere)
+    return survey
+
+
+def ask_every_filter(probe: Probe, pod: Pod) -> Survey:
+    """Each filter judges every node, whatever the others said. May raise PluginError."""
+    cycle = probe.cycle(pod)
+    allowed = prepare_filters(probe.profile, cycle, exhaustive=True)
+    filters = dict(cycle.filters)
+    survey = Survey("reconstruction", cycle.trace.names, np.ones(len(allowed), np.bool_), list(filters))
+    for name, judge in filters.items():
+        # Nodes that a plugin never meant to judge fail below, unless a filter can give a better reason.
+        survey.add_screening(_alone(cycle, name, judge))
+        if name == _AFFINITY:
+            _ask_later_rules(probe, pod, survey)
+    for name, nodes in cycle.trace.node_sets.items():
+        outside = ~probe.cluster.nodes.named(nodes)
+        for why, failing in survey.failing.items():
+            if why.plugin == name:
+                outside &= ~failing
+        if outside.any():
+            why = Why(name, "OutsideNodeSet", f"node(s) didn't satisfy plugin(s) [{name}]")
+            survey.add(why, outside, lasting=True)
+    if cycle.extenders is not None and survey.fitting.any():
+        screening = Screening(survey.fitting)
+        cycle.extenders.filter(cycle, screening)
+        survey.add_screening(screening)
+    return survey
+
+
+def _alone(cycle: Cycle, name: str, judge: Filter) -> Screening:
+    cycle.filters = {name: judge}
+    return Trial(cycle).run(np.ones(len(cycle.cluster.nodes), np.bool_))
+
+
+def _ask_later_rules(probe: Probe, pod: Pod, survey: Survey) -> None:
+    """InterPodAffinity stops at the first of its three rules that fails, so ask again without the earlier."""
+    for rules in dict.fromkeys([PodRules(anti_affinity=pod.rules.anti_affinity), PodRules()]):
+        if (rules.affinity, rules.anti_affinity) != (pod.rules.affinity, pod.rules.anti_affinity):
+            cycle = probe.cycle(msgspec.structs.replace(pod, rules=rules))
+            if callable(judge := probe.profile.plugins[_AFFINITY].pre_filter(cycle)):
+                survey.add_screening(_alone(cycle, _AFFINITY, judge))
