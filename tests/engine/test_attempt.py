@@ -1,0 +1,74 @@
+from collections import Counter
+
+import pytest
+
+from debug_scheduler.framework.decision import Outcome
+from debug_scheduler.plugins.node_ports import NodePorts
+from e2e.harness.objects import node, pod
+from tests.driver import Driver
+
+ZONE = "topology.kubernetes.io/zone"
+
+
+def scores(decision, plugin):
+    trace = decision.trace
+    return dict(
+        zip((trace.names[row] for row in trace.scored), trace.scores[plugin].raw.tolist(), strict=True)
+    )
+
+
+def test_every_node_is_scored_unless_a_percentage_is_set():
+    nodes = [node(f"n{i}", labels={ZONE: f"z{i // 250}"}) for i in range(1000)]
+    assert len(Driver(*nodes).judge(pod("p")).trace.scored) == 1000
+    driver = Driver(*nodes, percentageOfNodesToScore=20)
+    samples = [driver.judge(pod("p")).trace.scored.tolist() for _ in range(5)]
+    assert Counter(row // 250 for row in samples[0]) == {0: 50, 1: 50, 2: 50, 3: 50}
+    assert sorted(row for sample in samples for row in sample) == list(range(1000))
+
+
+def test_ties_are_broken_at_random():
+    driver = Driver(node("a"), node("b"), node("c"))
+    assert {driver.judge(pod("p")).node for _ in range(40)} == {"a", "b", "c"}
+
+
+def test_a_node_short_of_many_resources_lists_them_all():
+    names = [f"example.com/r{i:02}" for i in range(12)]
+    nodes = [
+        node(f"n{i}", allocatable={n: "1" for j, n in enumerate(names) if i >> j & 1})
+        for i in range(0, 4095, 37)
+    ]
+    container = {"name": "c", "image": "i", "resources": {"requests": dict.fromkeys(names, "1")}}
+    screening = Driver(*nodes).judge(pod("p", containers=[container])).trace.screening
+    for row, manifest in enumerate(nodes):
+        missing = [f"Insufficient {name}" for name in names if name not in manifest["status"]["allocatable"]]
+        assert screening.at(row).rejection.message == ", ".join(missing)
+
+
+def test_a_quiet_node_keeps_its_old_count_of_an_images_holders():
+    def holder(name):
+        made = node(name)
+        made["status"]["images"] = [{"names": ["example:latest"], "sizeBytes": 1000 << 20}]
+        return made
+
+    driver = Driver(holder("a"), node("b"), node("c"), pod("first", cpu="100"))
+    driver.drain()
+    driver.put(holder("d"))
+    assert scores(driver.judge(pod("p")), "ImageLocality") == {"a": 23, "b": 0, "c": 0, "d": 48}
+    driver.put(pod("x", nodeName="a"))
+    assert scores(driver.judge(pod("p")), "ImageLocality")["a"] == 48
+
+
+def test_a_plugin_that_raises_fails_only_that_pod(monkeypatch):
+    monkeypatch.setattr(NodePorts, "pre_filter", lambda self, cycle: 1 / (cycle.pod.name != "bad") and None)
+    driver = Driver(node("n"), pod("bad"), pod("good"))
+    bad, good = driver.step(), driver.step()
+    assert (bad.outcome, good.node) == (Outcome.ERROR, "n")
+    assert bad.message == 'running PreFilter plugin "NodePorts": ZeroDivisionError: division by zero'
+
+
+@pytest.mark.parametrize("phase", ["Succeeded", "Failed"])
+def test_a_finished_pod_holds_no_room(phase):
+    driver = Driver(node("n"), pod("x", cpu="4", nodeName="n"))
+    assert not driver.judge(pod("p", cpu="1")).node
+    driver.put(pod("x", cpu="4", nodeName="n") | {"status": {"phase": phase}})
+    assert driver.judge(pod("p", cpu="1")).node == "n"

@@ -1,0 +1,84 @@
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from debug_scheduler.plugins.default_preemption.dry_run import dry_run
+from e2e.harness.objects import node, pod
+from tests.cluster.test_indexes import random_node, random_pod
+from tests.driver import Driver
+
+
+def fits_on(world, without, probe, name):
+    trace = Driver(*(m for m in world if m["metadata"]["name"] not in without)).judge(probe).trace
+    return trace.screening.at(trace.names.index(name)) is None
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_victims_found_on_all_rows_at_once_equal_those_found_by_really_removing_pods(seed):
+    rng = random.Random(seed)
+    nodes = [random_node(rng, f"n{i}") for i in range(5)]
+    pods = [random_pod(rng, f"p{i:02}", nodeName=f"n{i % 5}", priority=-i) for i in range(15)]
+    probe = random_pod(rng, "probe", priority=-3)
+    probe["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1500m"
+    expected = {}
+    for name in (each["metadata"]["name"] for each in nodes):
+        lower = [
+            p["metadata"]["name"]
+            for p in pods
+            if p["spec"]["nodeName"] == name and p["spec"]["priority"] < -3
+        ]
+        victims = set(lower)
+        if fits_on(nodes + pods, victims, probe, name):
+            for spared in lower:
+                if fits_on(nodes + pods, victims - {spared}, probe, name):
+                    victims.remove(spared)
+            if victims:
+                expected[name] = victims
+    cycle = Driver(*nodes, *pods).judge(probe).cycle
+    found = {c.node: {victim.name for victim in c.victims} for c in dry_run(cycle, np.arange(5), Counter())}
+    assert found == expected
+
+
+def test_a_nominated_pod_holds_its_room_and_does_not_preempt_twice():
+    driver = Driver(
+        node("n"),
+        pod("a", cpu="2", nodeName="n"),
+        pod("b", cpu="2", nodeName="n"),
+        pod("p", cpu="4", priority=9),
+    )
+    first = driver.step()
+    assert (first.nominated, {victim.name for victim in first.victims}) == ("n", {"a", "b"})
+    driver.delete("Pod", "a")
+    second = driver.step()
+    assert (second.nominated, second.victims) == ("n", ())
+    assert second.message.endswith("not eligible due to a terminating pod on the nominated node.")
+    assert [driver.judge(pod("q", cpu="1", priority=p)).node for p in (0, 9, 10)] == ["", "", "n"]
+    driver.put(node("roomier", cpu="64"))
+    driver.delete("Pod", "b")
+    last = driver.step()
+    assert (last.node, last.trace.totals) == ("n", None)
+
+
+def test_a_greater_preemptor_takes_a_nomination_away():
+    driver = Driver(node("n"), pod("x", cpu="4", nodeName="n"), pod("lesser", cpu="4", priority=1))
+    driver.drain()
+    driver.put(pod("greater", cpu="4", priority=2))
+    assert [(d.pod.name, d.nominated) for d in iter(driver.step, None)] == [("greater", "n"), ("lesser", "")]
+
+
+def test_deleting_a_nominee_wakes_those_it_kept_out():
+    nominee = pod("nominee", cpu="4", priority=9, schedulingGates=[{"name": "g"}])
+    driver = Driver(node("n"), nominee | {"status": {"nominatedNodeName": "n"}}, pod("p", cpu="1"))
+    assert driver.drain() == {"p": ""}
+    driver.delete("Pod", "nominee")
+    assert driver.drain() == {"p": "n"}
+
+
+def test_the_search_stops_at_enough_candidates():
+    world = [m for i in range(300) for m in (node(f"n{i}"), pod(f"x{i}", cpu="4", nodeName=f"n{i}"))]
+    assert Driver(*world).judge(pod("p", cpu="1", priority=1)).trace.preemption.candidates == 100
+    arguments = {"minCandidateNodesPercentage": 50, "minCandidateNodesAbsolute": 1}
+    driver = Driver(*world, profile={"pluginConfig": [{"name": "DefaultPreemption", "args": arguments}]})
+    assert driver.judge(pod("p", cpu="1", priority=1)).trace.preemption.candidates == 150
