@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from debug_scheduler.cluster.state import Change, Cluster
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.engine.profile import Profile
+from debug_scheduler.framework.cycle import PluginError
 from debug_scheduler.framework.plugin import Plugin
 from debug_scheduler.framework.verdicts import Failure, unresolvable
 from debug_scheduler.model import kinds
@@ -245,8 +246,9 @@ def gate_of(profile: Profile, pod: Pod, cluster: Cluster) -> Failure | None:
 
 
 def _broken(plugin: str, point: Point, error: Exception) -> Failure:
-    cause = f'running {point} plugin "{plugin}": {type(error).__name__}: {error}'
-    return Failure(plugin, unresolvable("PluginError", cause))
+    if not isinstance(error, PluginError):
+        error = PluginError(point, plugin, f"{type(error).__name__}: {error}")
+    return Failure(plugin, unresolvable("PluginError", str(error)))
 
 
 def _ask(fallback: Any, question: Callable[..., T], *arguments: Any) -> T:
