@@ -1,0 +1,164 @@
+"""The volumes that count against each node's attach limits."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from debug_scheduler.cluster.arrays import Counts, RowCounts
+from debug_scheduler.cluster.state import Cluster, Index
+from debug_scheduler.model.node import Node
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.records import Record
+from debug_scheduler.model.selectors import Labels
+from debug_scheduler.model.storage import Claim, PersistentVolume, StorageClass, VolumeAttachment
+from debug_scheduler.model.volumes import InTreeSources
+from debug_scheduler.plugins.volumes.links import Links
+from debug_scheduler.plugins.volumes.migration import (
+    BY_PLUGIN,
+    NEVER_COUNTED,
+    Untranslatable,
+    handle_of,
+    migration_of,
+)
+
+R = TypeVar("R", bound=Record)
+_Address = tuple[type[Record], str, str]
+
+
+class Attachment(NamedTuple):
+    driver: str
+    handle: str
+
+
+class Resolver:
+    """Follows claims to what would be attached. `on_read` hears of each object that an answer depends on."""
+
+    def __init__(self, cluster: Cluster, on_read: Callable[[_Address], None] = lambda address: None) -> None:
+        self._cluster, self._on_read = cluster, on_read
+
+    def of_pod(self, pod: Pod) -> set[Attachment]:
+        """Leaves out what cannot be told."""
+        found = set()
+        for volume in pod.volumes:
+            name = volume.claim_name(pod.name)
+            if name is None:
+                attachment = _of_in_tree(volume, {})
+            else:
+                claim = self._get(Claim, name, pod.namespace)
+                attachment = self._of_claim(claim) if claim else None
+            if attachment is not None and all(attachment):
+                found.add(attachment)
+        return found
+
+    def of_record(self, record: VolumeAttachment) -> Attachment | None:
+        volume = self._get(PersistentVolume, record.spec.source.persistent_volume_name)
+        if volume is None or volume.spec.csi is None:
+            return None
+        return Attachment(record.spec.attacher, volume.spec.csi.volume_handle)
+
+    def _of_claim(self, claim: Claim) -> Attachment | None:
+        if claim.spec.volume_name and (volume := self._get(PersistentVolume, claim.spec.volume_name)):
+            if csi := volume.spec.csi:
+                return Attachment(csi.driver, csi.volume_handle)
+            return _of_in_tree(volume.spec, volume.metadata.labels)
+        storage_class = self._get(StorageClass, claim.class_name)
+        if storage_class is None or storage_class.provisioner in NEVER_COUNTED:
+            return None
+        migration = BY_PLUGIN.get(storage_class.provisioner)
+        driver = migration.driver if migration else storage_class.provisioner
+        return Attachment(driver, "\0" + "/".join(claim.key))  # It has no handle yet, and this is like none.
+
+    def _get(self, record_type: type[R], name: str, namespace: str = "") -> R | None:
+        self._on_read((record_type, namespace, name))
+        return self._cluster.get(record_type, name, namespace)
+
+
+def _of_in_tree(source: InTreeSources, labels: Labels) -> Attachment | None:
+    migration = migration_of(source)
+    try:
+        return Attachment(migration.driver, handle_of(source, labels)) if migration else None
+    except Untranslatable:
+        return None
+
+
+class Tally(NamedTuple):
+    """One node's attachments."""
+
+    used: dict[Attachment, int]  # By how many of its pods.
+    recorded: frozenset[Attachment]  # In VolumeAttachments, which outlast the pods.
+    read: tuple[_Address, ...]
+
+    @property
+    def by_driver(self) -> Counter[str]:
+        return Counter(attachment.driver for attachment in self.used.keys() | self.recorded)
+
+
+_EMPTY = Tally({}, frozenset(), ())
+
+
+class Attachments(Index):
+    """A change only marks the rows that depend on it. `Attachments.of` counts those again."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self.rows_using: Links[Attachment, int] = Links()
+        self._tallies: dict[int, Tally] = {}
+        self._counts: dict[str, RowCounts] = {}
+        self._readers: Links[_Address, int] = Links()
+        self._records: Links[str, str] = Links()  # Names of VolumeAttachments, by node.
+        self._stale: set[int] = set()
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Attachments":
+        index = cluster.index(cls)
+        for row in index._stale:
+            index._replace(row, index._count(row) if row < len(cluster.nodes) else _EMPTY)
+        index._stale.clear()
+        return index
+
+    def tally(self, row: int) -> Tally:
+        return self._tallies.get(row, _EMPTY)
+
+    def counts(self, driver: str) -> Counts:
+        return (self._counts.get(driver) or RowCounts()).column(len(self.cluster.nodes))
+
+    def pod_changed(self, row: int, pod: Pod, sign: int) -> None:
+        if pod.volumes:
+            self._stale.add(row)
+
+    def node_changed(self, row: int, old: Node | None, new: Node | None) -> None:
+        if old is None or new is None:
+            self._stale.add(row)
+
+    def record_changed(self, old: Record | None, new: Record | None) -> None:
+        for record, sign in ((old, -1), (new, 1)):
+            if isinstance(record, VolumeAttachment):
+                self._records.change(record.spec.node_name, record.metadata.name, sign)
+                if (row := self.cluster.nodes.row_of.get(record.spec.node_name)) is not None:
+                    self._stale.add(row)
+            elif record is not None:
+                self._stale.update(self._readers[type(record), *record.key])
+
+    def _count(self, row: int) -> Tally:
+        read: set[_Address] = set()
+        resolver, nodes = Resolver(self.cluster, read.add), self.cluster.nodes
+        used = Counter(a for pod in nodes.pods[row].values() if pod.volumes for a in resolver.of_pod(pod))
+        recorded = frozenset(filter(None, map(resolver.of_record, self._records_on(nodes.nodes[row].name))))
+        return Tally(used, recorded, tuple(read)) if used or read else _EMPTY
+
+    def _records_on(self, node: str) -> Iterator[VolumeAttachment]:
+        records = self.cluster.records(VolumeAttachment)
+        return (records["", name] for name in self._records[node])
+
+    def _replace(self, row: int, new: Tally) -> None:
+        for tally, sign in ((self._tallies.pop(row, _EMPTY), -1), (new, 1)):
+            if tally is _EMPTY:
+                continue
+            for attachment in tally.used:
+                self.rows_using.change(attachment, row, sign)
+            for address in tally.read:
+                self._readers.change(address, row, sign)
+            for driver, count in tally.by_driver.items():
+                self._counts.setdefault(driver, RowCounts()).add(row, sign * count)
+        if new is not _EMPTY:
+            self._tallies[row] = new

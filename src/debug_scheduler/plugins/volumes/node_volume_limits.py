@@ -1,0 +1,142 @@
+"""Keeps each node within the number of volumes that its CSI drivers can attach."""
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Counts, Mask
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.cluster.view import View
+from debug_scheduler.framework.cycle import Cycle, Filter, Refusal
+from debug_scheduler.framework.plugin import Hint
+from debug_scheduler.framework.verdicts import Rejection, Verdicts, unresolvable, unschedulable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.storage import Claim, CsiDriver
+from debug_scheduler.plugins.volumes.attachments import Attachment, Attachments, Resolver
+from debug_scheduler.plugins.volumes.claims import (
+    VolumePlugin,
+    claim_not_found,
+    is_news,
+    not_owner,
+    users_of,
+    with_claim,
+)
+from debug_scheduler.plugins.volumes.drivers import NodeDrivers
+from debug_scheduler.plugins.volumes.migration import Untranslatable, handle_of
+
+TOO_MANY = unschedulable("VolumeLimitReached", "node(s) exceed max volume count")
+
+
+class NodeVolumeLimits(VolumePlugin):
+    name = "NodeVolumeLimits"
+    watches = (kinds.POD, kinds.CSI_NODE, kinds.VOLUME_ATTACHMENT, kinds.VOLUME_CLAIM, kinds.VOLUME)
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        old, new, resolver = change.old, change.new, Resolver(cluster)
+        if change.kind is kinds.VOLUME_CLAIM:
+            return users_of(new) if is_news(change) else None
+        if change.kind is kinds.VOLUME:  # Until its volume is seen, a claim counts by its class.
+            return None if old else with_claim(cluster, lambda c: c.spec.volume_name == new.metadata.name)
+        if old is None:
+            return None
+        if change.kind is kinds.CSI_NODE:
+            limits = new.limits if new else {}
+            eased = {driver for driver, limit in old.limits.items() if limits.get(driver, limit + 1) > limit}
+        elif new is not None:
+            return None
+        elif change.kind is kinds.VOLUME_ATTACHMENT:
+            eased = {old.spec.attacher}
+        elif old.volumes:  # Its claims may have gone first, so there is no telling which drivers it used.
+            return lambda pod: True
+        else:
+            return None
+        return (lambda pod: any(a.driver in eased for a in resolver.of_pod(pod))) if eased else None
+
+    def pre_filter(self, cycle: Cycle) -> Filter | None:
+        pod, cluster = cycle.pod, cycle.cluster
+        if not pod.volumes or not any(
+            volume.claim_name(pod.name) is not None or volume.is_migratable for volume in pod.volumes
+        ):
+            return None
+        wanted = Resolver(cluster).of_pod(pod)
+        drivers = sorted({attachment.driver for attachment in wanted})
+        for name in drivers:
+            if (driver := cluster.get(CsiDriver, name)) and driver.spec.prevent_pod_scheduling_if_missing:
+                cycle.trace.unmodelled.append(f"CSIDriver {name}: spec.preventPodSchedulingIfMissing")
+        limits = [_Limit(cluster, name, {a for a in wanted if a.driver == name}) for name in drivers]
+
+        def judge(view: View, standing: Mask) -> Verdicts | None:
+            if standing.any() and (rejection := _check_volumes(view, standing, pod)):
+                return Verdicts.where(np.ones(len(view), np.bool_), rejection)
+            return Verdicts.first([(limit.exceeded(view, standing), TOO_MANY) for limit in limits])
+
+        return judge
+
+
+def _check_volumes(view: View, standing: Mask, pod: Pod) -> Rejection | None:
+    cluster = view.cluster
+    for volume in pod.volumes:
+        name = volume.claim_name(pod.name)
+        if name is None:
+            try:
+                handle_of(volume, {})
+            except Untranslatable as cause:
+                if (view.take(cluster.index(NodeDrivers).registered()) & standing).any():
+                    raise Refusal(f"converting volume({volume.name}) from inline to csi: {cause}") from None
+        elif (claim := cluster.get(Claim, name, pod.namespace)) is None:
+            code, text = claim_not_found(name).reasons[0]
+            return unresolvable(code, f"looking up PVC {pod.namespace}/{name}: {text}")
+        elif volume.ephemeral and not claim.is_controlled_by(pod.uid):
+            raise Refusal(not_owner(pod, claim))
+    return None
+
+
+class _Limit:
+    """One driver's limit on every node, for a pod that wants these of its volumes."""
+
+    def __init__(self, cluster: Cluster, driver: str, wanted: set[Attachment]) -> None:
+        self._cluster, self._driver, self._wanted = cluster, driver, wanted
+        self._limits = cluster.index(NodeDrivers).limits(driver)
+        self._applies = bool((self._limits >= 0).any())
+        if self._applies:
+            self._index, self._resolver = Attachments.of(cluster), Resolver(cluster)
+            self._new: Counts = np.full(len(cluster.nodes), len(wanted))
+            for attachment in wanted:
+                self._new[list(self._index.rows_using[attachment])] -= 1
+            self._totals = self._index.counts(driver) + self._new
+
+    def exceeded(self, view: View, standing: Mask) -> Mask:
+        if not self._applies:
+            return np.zeros(len(view), np.bool_)
+        limits = view.take(self._limits)
+        totals = view.take(self._totals) + view.shift((self, "alone"), self._holds_alone)
+        exceeded: Mask = (limits >= 0) & (view.take(self._new) > 0) & (totals > limits)
+        if view.moves:
+            recount = standing & (limits >= 0) & (view.shift((self, "shares"), self._may_share) != 0)
+            for position in np.flatnonzero(recount).tolist():
+                exceeded[position] = self._exceeded_at(view, position, int(limits[position]))
+        return exceeded
+
+    def _held_by(self, pod: Pod) -> list[Attachment]:
+        return [a for a in self._resolver.of_pod(pod) if a.driver == self._driver] if pod.volumes else []
+
+    def _holds_alone(self, pod: Pod) -> int:
+        """How many attachments leave with a pod that shares none."""
+        held = self._held_by(pod)
+        recorded = self._index.tally(self._cluster.nodes.row_of[pod.node_name]).recorded if held else ()
+        return sum(attachment not in recorded for attachment in held)
+
+    def _may_share(self, pod: Pod) -> int:
+        """Not 0 if moving the pod calls for a recount. An arrival is -1, so as not to cancel a departure."""
+        held = self._held_by(pod)
+        if not held:
+            return 0
+        if pod.uid not in self._cluster.pods:
+            return -1
+        used = self._index.tally(self._cluster.nodes.row_of[pod.node_name]).used
+        return any(used.get(attachment) != 1 or attachment in self._wanted for attachment in held)
+
+    def _exceeded_at(self, view: View, position: int, limit: int) -> bool:
+        used = {attachment for pod in view.pods(position) for attachment in self._held_by(pod)}
+        recorded = {a for a in self._index.tally(view.row(position)).recorded if a.driver == self._driver}
+        new = len(self._wanted - used)
+        return new > 0 and len(used | recorded) + new > limit

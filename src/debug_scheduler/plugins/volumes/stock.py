@@ -1,0 +1,86 @@
+"""The volumes and capacity that unbound claims can have, less what is reserved."""
+
+from collections.abc import Hashable
+from typing import TypeVar
+
+from debug_scheduler.cluster.state import Cluster, Index
+from debug_scheduler.model.records import Key, Record
+from debug_scheduler.model.storage import Claim, PersistentVolume, StorageCapacity
+from debug_scheduler.plugins.volumes.links import Links
+from debug_scheduler.plugins.volumes.reach import Shelf
+
+R = TypeVar("R", Claim, PersistentVolume)
+
+
+def shape_of(volume: PersistentVolume) -> Hashable:
+    return volume.spec.access_modes, volume.spec.volume_mode, volume.spec.volume_attributes_class_name
+
+
+def labels_of(volume: PersistentVolume) -> Hashable:
+    return tuple(volume.metadata.labels.items())
+
+
+class Stock(Index):
+    """An assumed volume or claim stands in for the stored one until another version arrives."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self.free: dict[str, Shelf[PersistentVolume]] = {}  # By class.
+        self.capacity: dict[str, Shelf[StorageCapacity]] = {}
+        self.last_freed_by = ""  # The UID of the last pod to give back something that it had assumed.
+        self._promised: Links[Key, Key] = Links()  # Volumes, by the claim that they name.
+        self._assumed: dict[tuple[type[Record], Key], Record] = {}
+
+    def current(self, record: R) -> R:
+        assumed = self._assumed.get((type(record), record.key))
+        return assumed if isinstance(assumed, type(record)) else record
+
+    def promised_to(self, claim: Claim) -> list[PersistentVolume]:
+        stored = self.cluster.records(PersistentVolume)
+        volumes = (self.current(stored[key]) for key in self._promised[claim.key])
+        return [volume for volume in volumes if volume.is_promised_to(claim)]
+
+    def assume(self, record: R) -> None:
+        self._file(self.current(self.cluster.records(type(record))[record.key]), -1)
+        self._assumed[type(record), record.key] = record
+        self._file(record, 1)
+
+    def forget(self, record: R) -> bool:
+        """False if this assumption has already given way to another, or to a newer version."""
+        if self._assumed.get((type(record), record.key)) is not record:
+            return False
+        self._file(self._assumed.pop((type(record), record.key)), -1)
+        self._file(self.cluster.records(type(record))[record.key], 1)
+        return True
+
+    def record_changed(self, old: Record | None, new: Record | None) -> None:
+        if isinstance(old or new, Claim | PersistentVolume | StorageCapacity) and old != new:
+            if old is not None:
+                self._file(self._assumed.pop((type(old), old.key), old), -1)
+            if new is not None:
+                self._file(new, 1)
+
+    def _file(self, record: Record, sign: int) -> None:
+        if isinstance(record, StorageCapacity):
+            if record.storage_class_name not in self.capacity:
+                self.capacity[record.storage_class_name] = Shelf()
+            _shelve(self.capacity, record.storage_class_name, record, sign)
+        elif isinstance(record, PersistentVolume):
+            if record.claim_key is not None:
+                self._promised.change(record.claim_key, record.key, sign)
+            elif record.is_free:
+                if record.class_name not in self.free:
+                    self.free[record.class_name] = Shelf(shape_of, labels_of)
+                _shelve(self.free, record.class_name, record, sign)
+
+
+S = TypeVar("S", PersistentVolume, StorageCapacity)
+
+
+def _shelve(shelves: dict[str, Shelf[S]], class_name: str, record: S, sign: int) -> None:
+    if sign > 0:
+        shelves[class_name].add(record)
+        return
+    shelves[class_name].remove(record.key)
+    if not shelves[class_name]:
+        del shelves[class_name]

@@ -1,0 +1,170 @@
+"""Places a pod within reach of its bound volumes, and finds or provisions volumes for its other claims."""
+
+from functools import partial
+
+from debug_scheduler.cluster.arrays import Mask
+from debug_scheduler.cluster.state import Change, Cluster
+from debug_scheduler.cluster.view import View
+from debug_scheduler.config.arguments import VolumeBindingArgs
+from debug_scheduler.framework.cycle import Cycle, Filter, Refusal
+from debug_scheduler.framework.effects import RemoteWork
+from debug_scheduler.framework.plugin import Hint, any_pod
+from debug_scheduler.framework.verdicts import Rejection, Verdicts, unresolvable
+from debug_scheduler.model import kinds
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.storage import Claim, PersistentVolume, StorageClass
+from debug_scheduler.model.volumes import Volume
+from debug_scheduler.plugins.volumes.claims import (
+    VolumePlugin,
+    claim_not_found,
+    is_news,
+    labels_changed,
+    not_owner,
+    users_of,
+    with_claim,
+)
+from debug_scheduler.plugins.volumes.matching import BoundClaims, UnboundClaims
+from debug_scheduler.plugins.volumes.reservation import Reservation
+from debug_scheduler.plugins.volumes.stock import Stock
+
+UNBOUND = unresolvable("ClaimUnbound", "pod has unbound immediate PersistentVolumeClaims")
+OUT_OF_REACH = unresolvable("VolumeNodeConflict", "node(s) didn't match PersistentVolume's node affinity")
+NO_VOLUME = unresolvable("NoVolumeToBind", "node(s) didn't find available persistent volumes to bind")
+NO_ROOM = unresolvable("InsufficientStorage", "node(s) did not have enough free storage")
+VOLUME_MISSING = unresolvable(
+    "VolumeNotFound", "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+)
+
+
+def usable_claim(cluster: Cluster, pod: Pod, volume: Volume, name: str) -> Claim | Rejection:
+    claim = cluster.get(Claim, name, pod.namespace)
+    if claim is None and volume.ephemeral:
+        text = f'waiting for ephemeral volume controller to create the persistentvolumeclaim "{name}"'
+        return unresolvable("ClaimNotFound", text)
+    if claim is None:
+        return claim_not_found(name)
+    if claim.status.phase == "Lost":
+        lost = f'non-existent persistentvolume "{claim.spec.volume_name}"'
+        return unresolvable("ClaimLost", f'persistentvolumeclaim "{name}" bound to {lost}')
+    if claim.metadata.deletion_timestamp is not None:
+        return unresolvable("ClaimTerminating", f'persistentvolumeclaim "{name}" is being deleted')
+    if volume.ephemeral and not claim.is_controlled_by(pod.uid):
+        return unresolvable("ClaimNotOwned", not_owner(pod, claim))
+    return claim
+
+
+def waits_for_consumer(cluster: Cluster, claim: Claim) -> bool:
+    """Whether it is for the scheduler to bind. One that names its volume is left to the controller."""
+    storage_class = cluster.get(StorageClass, claim.class_name)
+    return not claim.spec.volume_name and storage_class is not None and storage_class.waits_for_consumer
+
+
+class VolumeBinding(VolumePlugin):
+    name = "VolumeBinding"
+    watches = (
+        kinds.POD, kinds.NODE, kinds.VOLUME_CLAIM, kinds.VOLUME, kinds.STORAGE_CLASS, kinds.CSI_NODE,
+        kinds.CSI_DRIVER, kinds.STORAGE_CAPACITY,
+    )  # fmt: skip
+
+    def __init__(self, arguments: VolumeBindingArgs) -> None:
+        self._timeout = arguments.bind_timeout_seconds
+
+    def hint(self, change: Change, cluster: Cluster) -> Hint | None:
+        kind, old, new = change
+        if kind is kinds.POD:
+            freed = new is None and old.volumes and cluster.index(Stock).last_freed_by == old.uid
+            return with_claim(cluster, lambda claim: not claim.is_bound) if freed else None
+        if kind is kinds.NODE:
+            return any_pod if labels_changed(change) else None
+        if kind is kinds.CSI_NODE:
+            before, after = (set(record.migrated_plugins if record else ()) for record in (old, new))
+            return any_pod if before != after else None
+        if kind is kinds.VOLUME:
+            return _volume_hint(change, cluster)
+        if kind is kinds.VOLUME_CLAIM:
+            return users_of(new) if old != new else None  # Even a bare new version ends an assumption.
+        if kind is kinds.CSI_DRIVER:
+            unchecked = old and old.spec.storage_capacity and not (new and new.spec.storage_capacity)
+            return with_claim(cluster, lambda claim: not claim.is_bound) if unchecked else None
+        if new is None or not is_news(change):
+            return None
+        if kind is kinds.STORAGE_CLASS:
+            return with_claim(cluster, lambda c: not c.is_bound and c.class_name == new.metadata.name)
+        had = old.size if old and old.reach == new.reach else -1
+        return with_claim(
+            cluster,
+            lambda c: not c.is_bound and c.class_name == new.storage_class_name and had < c.size <= new.size,
+        )
+
+    def pre_filter(self, cycle: Cycle) -> Filter | Rejection | None:
+        pod, cluster = cycle.pod, cycle.cluster
+        claims: dict[str, Claim] = {}
+        for volume in pod.volumes:
+            if (name := volume.claim_name(pod.name)) is not None:
+                found = usable_claim(cluster, pod, volume, name)
+                if isinstance(found, Rejection):
+                    return found
+                claims[name] = found
+                cycle.trace.unmodelled += [f"{found.KIND.name} {name}: spec.{f}" for f in found.unmodelled]
+        if not claims:
+            return None
+        waiting = [claim for claim in claims.values() if not claim.is_bound]
+        if not all(waits_for_consumer(cluster, claim) for claim in waiting):
+            return UNBOUND
+        bound = BoundClaims(cluster, [claim for claim in claims.values() if claim.is_bound])
+        checks = [(bound.out_of_reach, OUT_OF_REACH)]
+        if waiting:
+            unbound = cycle.keep(UnboundClaims(cluster, [cluster.index(Stock).current(c) for c in waiting]))
+            checks += [(unbound.unmet, NO_VOLUME), (unbound.no_room, NO_ROOM)]
+        verdicts = Verdicts.every([*checks, (bound.missing, VOLUME_MISSING)])
+
+        def judge(view: View, standing: Mask) -> Verdicts | None:
+            for nodes, error in bound.errors:
+                if (view.take(nodes) & standing).any():
+                    raise Refusal(error)
+            return verdicts and Verdicts(view.take(verdicts.codes), verdicts.rejections)
+
+        return judge
+
+    def reserve(self, cycle: Cycle, node: str) -> None:
+        unbound, cluster = cycle.kept(UnboundClaims), cycle.cluster
+        if unbound is None:
+            return
+        reservation, stock = cycle.keep(Reservation(cluster, node)), cluster.index(Stock)
+        for claim, volumes, slots in unbound.matches:
+            if (slot := slots[cluster.nodes.row_of[node]]) < 0:
+                reservation.provisions.append(claim)
+                reservation.assumed.append(claim.selecting(node))
+            else:
+                reservation.bindings.append((claim, volumes[slot]))
+                reservation.assumed.append(volumes[slot].promised_to(claim))
+        unbound.matches.clear()  # They hold columns, and the pod may wait at PreBind for minutes.
+        for record in reservation.assumed:
+            stock.assume(record)
+
+    def unreserve(self, cycle: Cycle, node: str) -> None:
+        if reservation := cycle.kept(Reservation):
+            stock = cycle.cluster.index(Stock)
+            for record in reservation.assumed:
+                if stock.forget(record):
+                    stock.last_freed_by = cycle.pod.uid
+
+    def pre_bind(self, cycle: Cycle, node: str) -> RemoteWork | None:
+        reservation = cycle.kept(Reservation)
+        return None if reservation is None else partial(reservation.carry_out, self._timeout)
+
+
+def _volume_hint(change: Change, cluster: Cluster) -> Hint | None:
+    old: PersistentVolume | None = change.old
+    new: PersistentVolume | None = change.new
+    if old == new:
+        return None
+    promised = {volume.claim_key for volume in (old, new) if volume}
+
+    def helps(claim: Claim) -> bool:
+        if claim.spec.volume_name:
+            return new is not None and claim.spec.volume_name == new.metadata.name
+        is_on_offer = new and new.is_free and new.class_name == claim.class_name and new.size >= claim.size
+        return bool(is_on_offer) or claim.key in promised
+
+    return with_claim(cluster, helps)
