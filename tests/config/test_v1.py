@@ -4,7 +4,7 @@ import pytest
 from debug_scheduler.config.catalog import PluginInfo, Point
 from debug_scheduler.config.settings import load_settings
 from debug_scheduler.errors import UserError
-from tests.config.helpers import V1, named, plan, read, refusal, sample
+from tests.config.helpers import SAMPLES, V1, named, plan, read, refusal, sample
 
 
 class ZoneArgs(pydantic.BaseModel):
@@ -123,11 +123,15 @@ def test_an_error_names_the_field_and_the_cause(fields, message):
     ("text", "message"),
     [
         ("", "file: is empty"),
-        ("parallelism: 1\nparallelism: 2", "file: line 2, column 1: the key 'parallelism' is given twice"),
+        (
+            "parallelism: 1\nparallelism: 2",
+            "file: line 2, column 1: not valid YAML: the key 'parallelism' is given twice",
+        ),
         ('{"parallelism": 1, "parallelism": 2}', "file: the key 'parallelism' is given twice"),
         ("a: 1\n---\nb: 2", "file: holds 2 YAML documents; expected one"),
         ("- a", "file: expected a mapping"),
         ("a: [1", "file: line 1"),
+        ('{\n\t"a": 1\n\t"b": 2}', "file: line 3, column 2: not valid JSON: Expecting ','"),
         (b"a: \xff", "file: is not UTF-8 text"),
         ("profiles: &a [*a]", "file: is nested too deeply"),
         pytest.param("[" * 5000, "file: is nested too deeply", id="deep"),
@@ -139,6 +143,13 @@ def test_an_error_names_the_field_and_the_cause(fields, message):
 )
 def test_bad_text(text, message):
     assert message in refusal(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["v1.yaml", "policy.json"])
+def test_a_file_saved_on_windows(name, encoding):
+    text = (SAMPLES / name).read_text().replace("\n", "\r\n")
+    assert read(text.encode(encoding)).revision == sample(name).revision
 
 
 def test_aliases_cannot_blow_up():

@@ -49,7 +49,9 @@ def read_document(text: str | bytes) -> Mapping[str, Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        raise Invalid(f"{where}{' '.join(filter(None, [error.problem, error.context]))}") from None
+        raise Invalid(
+            f"{where}not valid YAML: {' '.join(filter(None, [error.problem, error.context]))}"
+        ) from None
     except yaml.reader.ReaderError as error:
         raise Invalid(f"is not UTF-8 text: {error.reason} at position {error.position}") from None
     except RecursionError:
@@ -70,8 +72,15 @@ def _parse(text: str | bytes) -> list[Any]:
     try:
         # JSON goes first because YAML refuses the tabs that often indent it.
         return [json.loads(text, object_pairs_hook=_unique_keys)]
-    except ValueError:
+    except ValueError as error:
+        not_json = error
+    try:
         return [document for document in yaml.load_all(text, _Loader) if document is not None]
+    except yaml.YAMLError:
+        if isinstance(not_json, json.JSONDecodeError) and not_json.doc.lstrip().startswith("{"):
+            where = f"line {not_json.lineno}, column {not_json.colno}"
+            raise Invalid(f"{where}: not valid JSON: {not_json.msg}") from None
+        raise
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -211,6 +211,10 @@ def _qualified_name(text: str) -> str:
     return text
 
 
+def is_qualified_name(text: str) -> bool:
+    return bool(_QUALIFIED_NAME.fullmatch(text))
+
+
 def is_label_value(text: str) -> bool:
     return not text or bool(re.fullmatch(_NAME, text))
 
