@@ -73,7 +73,7 @@ def command(
     if output_format:
         output.print_document(report, output_format)
     else:
-        _show(report)
+        show_comparison(report)
 
 
 def _name(config: ConfigOptions, unnamed: str) -> str:
@@ -94,7 +94,7 @@ def _figures(side: Side, nodes: int) -> Iterator[tuple[str, object]]:
     yield "Largest skew between zones", side.largest_zone_skew
 
 
-def _show(report: Comparison) -> None:
+def show_comparison(report: Comparison) -> None:
     before, after = (dict(_figures(side, report.nodes)) for side in (report.baseline, report.candidate))
     rows = [(label, before.get(label, "-"), after.get(label, "-")) for label in before | after]
     output.show(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from debug_scheduler.cli.config_options import ConfigOptions, config_options
+from debug_scheduler.cli import policy
+from debug_scheduler.cli.config_options import ConfigOptions, config_options, with_file
 from debug_scheduler.model.text import printable
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _file_argument = click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
 
 
-@click.group()
+@click.group(commands=[policy.apply, policy.rollback, policy.reset])
 def command() -> None:
     """Check, convert, show and apply configuration.
 
@@ -78,15 +78,6 @@ def show(file: Path | None, output: str, config: ConfigOptions) -> None:
         click.echo(json.dumps(effective(settings), indent=2))
     else:
         click.echo(printable(effective_text(settings)))
-
-
-def with_file(config: ConfigOptions, file: Path | None, *, required: bool) -> ConfigOptions:
-    """Here the file may be an argument as well as --config."""
-    if file and config.path:
-        raise click.UsageError("Give the file once: as an argument or with --config.")
-    if required and not (file or config.path):
-        raise click.UsageError("Missing argument 'FILE'.")
-    return dataclasses.replace(config, path=file or config.path)
 
 
 def _load(config: ConfigOptions) -> Settings:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -99,3 +99,12 @@ def config_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_OPTIONS):
         option(collect)
     return collect
+
+
+def with_file(config: ConfigOptions, file: Path | None, *, required: bool) -> ConfigOptions:
+    """Here the file may be an argument as well as --config."""
+    if file and config.path:
+        raise click.UsageError("Give the file once: as an argument or with --config.")
+    if required and not (file or config.path):
+        raise click.UsageError("Missing argument 'FILE'.")
+    return replace(config, path=file or config.path)

@@ -11,6 +11,7 @@ from debug_scheduler.cli.config_options import ConfigOptions, config_options
 if TYPE_CHECKING:
     import asyncio
 
+    from debug_scheduler.live.shadow import Annotate
     from debug_scheduler.report.annotations import Mode
 
 _KIB = click.IntRange(1, 256)
@@ -42,6 +43,17 @@ _KIB = click.IntRange(1, 256)
 @click.option(
     "--history-kib", type=click.IntRange(0, 256), default=64, show_default=True, help="The largest history."
 )
+@click.option(
+    "--policy-configmap",
+    metavar="NAMESPACE/NAME",
+    help="Follow the policy that `config apply` stores in this ConfigMap.",
+)
+@click.option("--shadow", metavar="SCHEDULER", help="Only judge this scheduler's pods: never bind or evict.")
+@click.option(
+    "--shadow-annotate",
+    type=click.Choice(["never", "labelled", "always"]),
+    help="Which shadowed pods to annotate. labelled: debug-scheduler/explain=true.  [default: never]",
+)
 @click.option("--log-format", type=click.Choice(["console", "json"]), default="console", show_default=True)
 @click.option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
@@ -55,6 +67,9 @@ def command(
     full_kib: int,
     compact_kib: int,
     history_kib: int,
+    policy_configmap: str | None,
+    shadow: str | None,
+    shadow_annotate: Annotate | None,
     log_format: Literal["console", "json"],
     log_level: str,
 ) -> None:
@@ -71,12 +86,17 @@ def command(
     from debug_scheduler.engine.scheduler import Scheduler
     from debug_scheduler.live.credentials import load_credentials
     from debug_scheduler.live.logs import configure_logging
+    from debug_scheduler.live.policy import Location, PolicyWatcher
     from debug_scheduler.live.probes import parse_address
     from debug_scheduler.live.process import run_until_signalled
     from debug_scheduler.live.service import Service
+    from debug_scheduler.live.shadow import Shadow
     from debug_scheduler.report.annotations import Budget
 
+    if shadow == "" or (shadow_annotate and not shadow):
+        raise click.UsageError("--shadow needs a scheduler's name, and --shadow-annotate needs --shadow.")
     configure_logging(log_format, log_level)
+    location = None if policy_configmap is None else Location.parse(policy_configmap)
     host, port = parse_address(listen)
     settings, toolkit = assemble(config, simulated=False)
     for warning in settings.warnings:
@@ -85,11 +105,20 @@ def command(
         kubeconfig or settings.configuration.client_connection.kubeconfig or None, context
     )
     scheduler = Scheduler(
-        settings, factories=toolkit.factories, extenders=toolkit.extenders(settings), clock=time.monotonic
+        settings,
+        factories=toolkit.factories,
+        extenders=toolkit.extenders(settings),
+        clock=time.monotonic,
+        adopts_strays=bool(shadow),
     )
     budget = Budget(mode, full_kib * 1024, compact_kib * 1024, history_kib * 1024)
 
     async def serve(stop: asyncio.Event) -> None:
-        await Service(credentials, scheduler, budget).run(host, port, stop)
+        service = Service(credentials, scheduler, budget)
+        if location is not None:
+            service.companions.append(PolicyWatcher(service, toolkit, location))
+        if shadow:
+            service.observer = Shadow(service, shadow, shadow_annotate or "never")
+        await service.run(host, port, stop)
 
     run_until_signalled(serve)

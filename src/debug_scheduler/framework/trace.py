@@ -36,6 +36,14 @@ class Preemption(NamedTuple):
     runner_up: Candidate | None = None
 
 
+class Shadowed(NamedTuple):
+    """What another scheduler decided."""
+
+    scheduler: str
+    node: str
+    agrees: bool
+
+
 @dataclass(slots=True)
 class Trace:
     """Indexed by the rows of `names`, not by the cluster's, which get reused."""
@@ -62,6 +70,7 @@ class Trace:
     permit_timeouts: dict[str, float] = field(default_factory=dict)
     extender_results: dict[str, dict[str, Any]] = field(default_factory=dict)  # By verb, then URL.
     custom: dict[str, str] = field(default_factory=dict)  # Annotations that plugins asked for.
+    shadowed: Shadowed | None = None
     unmodelled: list[str] = field(default_factory=list)
     timings: list[tuple[Point, str, float]] = field(default_factory=list)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.live.api import Api
 from debug_scheduler.live.intake import run_intake
-from debug_scheduler.live.reflector import Reflector
+from debug_scheduler.live.reflector import Reflector, Sink
 from debug_scheduler.live.turns import Turns
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
@@ -54,12 +54,15 @@ class _PodSink(_Sink):
 
 
 class Cache:
-    def __init__(self, api: Api, scheduler: Scheduler, turns: Turns, watched: Iterable[Kind]) -> None:
+    def __init__(
+        self, api: Api, scheduler: Scheduler, turns: Turns, watched: Iterable[Kind], pods: Sink | None = None
+    ) -> None:
+        """If `pods` is given, it gets every pod's changes, and kopf is not started."""
         self._api, self._scheduler, self._turns = api, scheduler, turns
-        self._pods = _PodSink(scheduler, turns)
+        self._pods, self._needs_intake = _PodSink(scheduler, turns), pods is None
         self._delivered: set[str] | None = set()
         self.reflectors = {
-            kind: Reflector(api, kind, self._pods, field_selector=UNFINISHED)
+            kind: Reflector(api, kind, pods or self._pods, field_selector=UNFINISHED)
             if kind is kinds.POD
             else Reflector(api, kind, _Sink(kind, scheduler, turns))
             for kind in watched
@@ -69,7 +72,8 @@ class Cache:
         async with asyncio.TaskGroup() as tasks:
             for reflector in self.reflectors.values():
                 tasks.create_task(reflector.run())
-            await run_intake(self._api.credentials, self._offer, self._withdraw, asyncio.Event())
+            if self._needs_intake:
+                await run_intake(self._api.credentials, self._offer, self._withdraw, asyncio.Event())
 
     async def sync(self) -> None:
         """Returns once the cluster and the whole backlog are in, so that priorities hold at the start."""

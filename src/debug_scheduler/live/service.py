@@ -7,7 +7,7 @@ import secrets
 import socket
 import time
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, Protocol
 
 import structlog
 
@@ -21,8 +21,10 @@ from debug_scheduler.live.events import EventRecorder
 from debug_scheduler.live.lease import Elector
 from debug_scheduler.live.loop import Loop
 from debug_scheduler.live.metrics import Metrics
+from debug_scheduler.live.permissions import Permission
 from debug_scheduler.live.pod_writes import PodWriter
 from debug_scheduler.live.probes import serve_probes
+from debug_scheduler.live.reflector import Sink
 from debug_scheduler.live.turns import Turns
 from debug_scheduler.report.annotations import Budget
 
@@ -30,6 +32,19 @@ log = structlog.get_logger(__name__)
 
 _DRAIN_SECONDS = 15.0
 _STUCK_SECONDS = 300.0
+
+
+class Companion(Protocol):
+    """Work that runs beside the scheduler, which starts only once it has synced."""
+
+    needs: list[Permission]
+    synced: asyncio.Event
+
+    async def run(self) -> None: ...
+
+
+class Observer(Companion, Sink, Protocol):
+    """A companion that gets the pods in place of the scheduling loop. It needs no Lease."""
 
 
 class Service:
@@ -43,8 +58,10 @@ class Service:
         self.synced = asyncio.Event()
         self._identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self.events = self.metrics.state.events = EventRecorder(self.api, self._identity)
-        writer = PodWriter(self.api, budget, self.metrics)
-        self._effects = Effects(self.api, scheduler, self.turns, writer, self.events, self.metrics)
+        self.companions: list[Companion] = []
+        self.observer: Observer | None = None
+        self.writer = PodWriter(self.api, budget, self.metrics)
+        self._effects = Effects(self.api, scheduler, self.turns, self.writer, self.events, self.metrics)
         self.loop = Loop(scheduler, self.turns, self._effects, self.metrics)
 
     async def run(self, host: str, port: int, stop: asyncio.Event) -> None:
@@ -71,23 +88,34 @@ class Service:
             await asyncio.Future()
 
     async def _serve(self, stop: asyncio.Event) -> None:
-        permissions, elector, election = needs.to_schedule(self.scheduler.settings), None, self._election
-        if election.leader_elect:
+        elector, election, observer = None, self._election, self.observer
+        companions = [*self.companions, observer] if observer else self.companions
+        permissions = [] if observer else needs.to_schedule(self.scheduler.settings)
+        permissions += [need for companion in companions for need in companion.needs]
+        if election.leader_elect and observer is None:
             lease = election.resource_namespace, election.resource_name
             permissions += needs.to_lead(*lease)
             timing = election.lease_duration, election.renew_deadline, election.retry_period
             elector = Elector(self.api, *lease, self._identity, *timing)
             self.api.write_guard = elector.is_leading
-        cache = Cache(self.api, self.scheduler, self.turns, await needs.check_access(self.api, permissions))
-        background = cache.run(), self.events.run(), self._effects.check_assumptions()
+        watched = await needs.check_access(self.api, permissions)
+        cache = Cache(self.api, self.scheduler, self.turns, watched, observer)
+        background = [cache.run(), *(companion.run() for companion in companions)]
+        if observer is None:
+            background += [self.events.run(), self._effects.check_assumptions()]
         await _first_to_end(self._schedule(cache, elector, stop), *background)
 
     async def _schedule(self, cache: Cache, elector: Elector | None, stop: asyncio.Event) -> None:
         await cache.sync()
+        for companion in self.companions:
+            await companion.synced.wait()
         gc.freeze()  # What is here now mostly stays, and a full collection would visit all of it.
         self.synced.set()
         cluster, profiles = self.scheduler.cluster, ",".join(self.scheduler.profiles)
         log.info("Synced", nodes=len(cluster.nodes), pods=len(cluster.pods), profiles=profiles)
+        if self.observer is not None:
+            await stop.wait()
+            return
         if elector is None:
             await _first_to_end(self._work(), self._wind_down(stop))
             return

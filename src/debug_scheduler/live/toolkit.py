@@ -29,10 +29,13 @@ class Toolkit:
             load_settings(path, extra=plugins.infos, enable=plugins.enabled, knobs=self._knobs)
         )
 
-    def parse(self, document: str | bytes | Mapping[str, Any], source: str) -> Settings:
-        plugins = self._plugins
+    def parse(
+        self, document: str | bytes | Mapping[str, Any], source: str, knobs: Knobs | None = None
+    ) -> Settings:
+        """`knobs` take the place of the toolkit's own."""
+        plugins, knobs = self._plugins, knobs or self._knobs
         return self._warned(
-            parse_settings(document, source, extra=plugins.infos, enable=plugins.enabled, knobs=self._knobs)
+            parse_settings(document, source, extra=plugins.infos, enable=plugins.enabled, knobs=knobs)
         )
 
     def extenders(self, settings: Settings) -> Extenders | None:

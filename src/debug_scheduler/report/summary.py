@@ -41,6 +41,14 @@ class Fault(_Shape):
     cause: str
 
 
+class Shadow(_Shape):
+    """In shadow mode: the scheduler that really decided, and its node."""
+
+    scheduler: str
+    agrees: bool
+    node: str = ""
+
+
 class Omitted(_Shape):
     nodes: int = 0  # Visited, but missing from the tables.
     history: int = 0  # Entries dropped by this write.
@@ -60,6 +68,7 @@ class Summary(_Shape):
     nominated: Nomination | None = None
     error: Fault | None = None
     unmodelled: tuple[str, ...] = ()
+    shadow: Shadow | None = None
     revision: str = ""
     omitted: Omitted | None = None
 
@@ -81,6 +90,8 @@ def summarize(decision: Decision, time: str, ranking: list[int]) -> Summary:
         summary.nominated = Nomination(
             decision.nominated, len(trace.preemption.chosen.victims) if trace.preemption else 0
         )
+    if theirs := trace.shadowed:
+        summary.shadow = Shadow(theirs.scheduler, theirs.agrees, theirs.node)
     if trace.error is not None:
         point, plugin, cause = trace.error
         summary.error = Fault(point.value, clip(plugin, 120), clip(cause, 300))

@@ -1,0 +1,94 @@
+"""Changing the policy of a running scheduler."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from debug_scheduler.report import keys
+from e2e.harness import node, pod, wait_for
+
+pytestmark = pytest.mark.bare
+
+FLAG = "--policy-configmap=default/policy"
+HEAD = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
+RELOADS = "debug_scheduler_policy_reloads_total"
+
+
+def test_apply_rollback_reset_and_a_broken_policy(cluster, start_scheduler, tmp_path):
+    cluster.create_all([node(f"n{i}") for i in range(4)])
+    scheduler = start_scheduler(flags=[FLAG])
+
+    def config(*words, text=None):
+        if text is not None:
+            (tmp_path / "policy.yaml").write_text(HEAD + text, encoding="utf-16")
+            words += (tmp_path / "policy.yaml",)
+        command = [sys.executable, "-m", "debug_scheduler", "config", *words, FLAG, "--wait=60"]
+        return subprocess.run(
+            [*command, f"--kubeconfig={cluster.kubeconfig}"], capture_output=True, text=True
+        )
+
+    def place_four(keep=False):
+        """The number of nodes used, and the revisions that decided."""
+        bound = [cluster.wait_bound(cluster.create(pod(f"p{i}", cpu="1", memory="4Gi"))) for i in range(4)]
+        if not keep:
+            clear()
+        revisions = {json.loads(live["metadata"]["annotations"][keys.SUMMARY])["revision"] for live in bound}
+        return len({live["spec"]["nodeName"] for live in bound}), revisions
+
+    def clear():
+        for live in cluster.list("Pod"):
+            cluster.delete(live)
+        wait_for(lambda: scheduler.metric("scheduler_cache_size", type="pods") == 0)
+
+    spread = place_four(keep=True)
+    assert spread[0] == 4
+    dry = config("apply", "--compact", "--dry-run")
+    assert ["Nodes", "used,", "of", "4", "4", "1"] in [line.split() for line in dry.stdout.splitlines()]
+    assert cluster.find("ConfigMap/policy") is None
+    clear()
+
+    applied = config("apply", "--compact")
+    packed = place_four()
+    assert (packed[0], applied.stdout) == (1, f"Applied: revision {min(packed[1])} is in force.\n")
+
+    stored = cluster.get("ConfigMap/policy")["data"]
+    for refused, cause in (
+        (config("apply", text="profiles: [{plugins: {score: {enabled: [{name: Nope}]}}}]"), "Nope"),
+        (config("apply", text="profiles: [{schedulerName: another}]"), "nobody would schedule"),
+    ):
+        assert (refused.returncode, cause in refused.stderr) == (2, True)
+    assert cluster.get("ConfigMap/policy")["data"] == stored
+
+    assert config("rollback").returncode == 0
+    assert place_four() == spread
+
+    waiting = cluster.wait_decided(cluster.create(pod("picky", nodeSelector={"a": "b"})))
+    assert (
+        config(
+            "apply", text="profiles: [{plugins: {multiPoint: {disabled: [{name: NodeAffinity}]}}}]"
+        ).returncode
+        == 0
+    )
+    assert cluster.wait_bound(waiting)
+    assert config("reset").returncode == 0
+    clear()
+    assert place_four() == spread
+
+
+def test_a_stored_policy_of_format_1_is_in_force_from_the_first_pod(cluster, start_scheduler):
+    """Its newest entry is broken, so the one before it holds, as it would in a scheduler that kept running."""
+    data = {"format": "1", "policy": "kind: Nonsense", "knobs": "{}", "history": '[{},{"compact":true}]'}
+    cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "policy"}, "data": data})
+    cluster.create_all(
+        [node("empty"), node("busy"), pod("x", cpu="2", memory="8Gi", nodeName="busy"), pod("p")]
+    )
+    scheduler = start_scheduler(flags=[FLAG])
+    assert cluster.wait_bound("Pod/p")["spec"]["nodeName"] == "busy"
+    assert scheduler.metric(RELOADS, result="refused") == 1
+    assert wait_for(lambda: cluster.list("Event", fieldSelector="reason=PolicyRefused"))
+
+    cluster.patch("ConfigMap/policy", {"data": {"knobs": "]"}})
+    wait_for(lambda: scheduler.metric(RELOADS, result="refused") == 2)
+    assert cluster.wait_bound(cluster.create(pod("q")))["spec"]["nodeName"] == "busy"

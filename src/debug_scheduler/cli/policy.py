@@ -1,0 +1,208 @@
+"""`debug-scheduler config apply`, `rollback` and `reset`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from debug_scheduler.cli import output
+from debug_scheduler.cli.config_options import ConfigOptions, config_options, with_file
+from debug_scheduler.cli.options import Source
+from debug_scheduler.errors import UserError
+
+if TYPE_CHECKING:
+    from debug_scheduler.config.stored import StoredPolicy
+    from debug_scheduler.live.policy import ConfigMap, PolicyEditor
+    from debug_scheduler.live.toolkit import Toolkit
+
+    _Edit = Callable[[StoredPolicy], StoredPolicy]
+
+
+@dataclass(frozen=True)
+class _Target:
+    policy_configmap: str
+    kubeconfig: str | None
+    context: str | None
+    dry_run: bool
+    baseline: Path | None
+    wait: float
+
+
+_OPTIONS = (
+    click.option(
+        "--policy-configmap",
+        default="kube-system/debug-scheduler-policy",
+        show_default=True,
+        metavar="NAMESPACE/NAME",
+        help="The ConfigMap that the scheduler follows.",
+    ),
+    click.option("--kubeconfig", type=click.Path(), metavar="FILE", help="The kubeconfig file to use."),
+    click.option("--context", metavar="NAME", help="The kubeconfig context to use."),
+    click.option("--dry-run", is_flag=True, help="Change nothing; show what would be placed differently."),
+    click.option(
+        "--baseline",
+        type=click.Path(path_type=Path, readable=False),
+        metavar="FILE",
+        help="The configuration that the scheduler was started with, if not the defaults.",
+    ),
+    click.option(
+        "--wait",
+        type=click.FloatRange(0, 3600),
+        default=5,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for the scheduler's answer.",
+    ),
+)
+
+
+def _target_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(command)
+    def collect(**given: Any) -> Any:
+        return command(target=_Target(*(given.pop(each.name) for each in fields(_Target))), **given)
+
+    for option in reversed(_OPTIONS):
+        option(collect)
+    return collect
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--unchecked", is_flag=True, help="Leave the check to the scheduler, which may have more plugins."
+)
+@config_options
+@_target_options
+def apply(file: Path | None, unchecked: bool, config: ConfigOptions, target: _Target) -> None:
+    """Put a policy in force, without a restart.
+
+    FILE replaces the whole policy. With only --weight or --compact, the document stays and the knobs
+    are replaced. Exits with 2 if the policy is refused; the old one then stays.
+    """
+    from debug_scheduler.config.stored import Applied
+    from debug_scheduler.live.toolkit import Toolkit
+
+    config = with_file(config, file, required=not (config.weights or config.compact))
+    toolkit, text = Toolkit(config.plugins), None if config.path is None else _read(config.path)
+    if not unchecked:
+        from debug_scheduler.config.fields import as_written
+
+        document = as_written(toolkit.load(target.baseline).configuration) if text is None else text
+        output.warn(*toolkit.parse(document, str(config.path or "the knobs"), config.knobs).warnings)
+
+    def edit(stored: StoredPolicy) -> StoredPolicy:
+        policy = stored.current.policy if text is None else text
+        return stored.followed_by(Applied(dict(config.weights), config.compact, policy))
+
+    _change(target, toolkit, edit)
+
+
+@click.command()
+@_target_options
+def rollback(target: _Target) -> None:
+    """Go back to the policy before the last apply or reset."""
+    from debug_scheduler.live.toolkit import Toolkit
+
+    _change(target, Toolkit(), lambda stored: stored.rolled_back())
+
+
+@click.command()
+@_target_options
+def reset(target: _Target) -> None:
+    """Go back to the configuration that the scheduler was started with."""
+    from debug_scheduler.config.stored import Applied
+    from debug_scheduler.live.toolkit import Toolkit
+
+    _change(target, Toolkit(), lambda stored: stored.followed_by(Applied()))
+
+
+def _read(path: Path) -> str:
+    """A ConfigMap holds only UTF-8, so the document is stored as it was understood."""
+    import yaml
+
+    from debug_scheduler.config.documents import MAX_BYTES, read_document
+    from debug_scheduler.config.fields import Invalid
+
+    try:
+        with click.open_file(path, "rb") as file:
+            return yaml.safe_dump(read_document(file.read(MAX_BYTES + 1)), sort_keys=False)
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}") from None
+    except Invalid as error:
+        raise error.within(str(path)) from None
+
+
+def _change(target: _Target, toolkit: Toolkit, edit: _Edit) -> None:
+    import asyncio
+
+    from debug_scheduler.live.api import Api, ApiError
+    from debug_scheduler.live.policy import Location, PolicyEditor
+
+    location, source = (
+        Location.parse(target.policy_configmap),
+        Source(context=target.context, kubeconfig=target.kubeconfig),
+    )
+
+    async def work() -> tuple[StoredPolicy, StoredPolicy]:
+        async with Api(source.credentials, read_only=target.dry_run) as api:
+            editor = PolicyEditor(api, location)
+            config_map = await editor.read()
+            before = editor.stored(config_map, output.warn)
+            after = edit(before)
+            if not target.dry_run:
+                await _store(editor, config_map, after, target)
+            return before, after
+
+    try:
+        before, after = asyncio.run(work())
+    except ApiError as error:
+        raise UserError(f"{location}: {error.message}") from None
+    if target.dry_run:
+        _show_difference(source, toolkit, target, before, after)
+
+
+async def _store(editor: PolicyEditor, before: ConfigMap, after: StoredPolicy, target: _Target) -> None:
+    from debug_scheduler.live.policy import REFUSED
+
+    if before.data == after.as_data():
+        output.show("Unchanged.")
+        return
+    written = await editor.write(before, after.as_data())
+    answer = await editor.answer_to(written, target.wait)
+    if answer is None:
+        output.show(f"Stored in ConfigMap {target.policy_configmap}.")
+        if target.wait:
+            output.warn(
+                f"no scheduler has answered; does one run with --policy-configmap {target.policy_configmap}?"
+            )
+    elif answer[0] == REFUSED:
+        await editor.write(written, before.data)
+        raise UserError(f"the scheduler refused it and keeps the old policy: {answer[1]}")
+    else:
+        output.show(f"Applied: {answer[1]}.")
+
+
+def _show_difference(
+    source: Source, toolkit: Toolkit, target: _Target, before: StoredPolicy, after: StoredPolicy
+) -> None:
+    from debug_scheduler.cli.compare import show_comparison
+    from debug_scheduler.live.policy import settings_of
+    from debug_scheduler.offline.comparison import compare
+    from debug_scheduler.offline.whatif import rescheduled
+
+    started = toolkit.load(target.baseline)
+    sides = [
+        (name, toolkit.policy(settings_of(stored.current, started, toolkit, name)))
+        for name, stored in (("the policy in force", before), ("the new policy", after))
+    ]
+    snapshot = rescheduled(source.load())
+    output.note("Placing every pod afresh, in memory. Running pods are never moved by a change of policy.")
+    with output.progress("Scheduling") as progress:
+        report = compare(snapshot, sides[0], sides[1], progress=progress)
+    output.warn(*report.warnings)
+    show_comparison(report)

@@ -1,0 +1,75 @@
+"""The policy ConfigMap: what `config apply` has put in force, and what came before it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from debug_scheduler.config.knobs import Knobs
+from debug_scheduler.errors import UserError
+
+FORMAT = "1"
+_REMEMBERED = 10
+_HISTORY_BYTES = 400 * 1024  # A ConfigMap holds 1 MiB in all.
+
+
+class _Knobs(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    weights: dict[str, int] = {}
+    compact: bool = False
+
+
+class Applied(_Knobs, frozen=True):
+    """A document in any supported format, and knobs on top. With no document: the one given at start."""
+
+    policy: str = ""
+
+    @property
+    def knobs(self) -> Knobs:
+        return Knobs(weights=self.weights, compact=self.compact)
+
+
+class StoredPolicy(NamedTuple):
+    current: Applied = Applied()
+    history: tuple[Applied, ...] = ()  # Oldest first.
+
+    def followed_by(self, applied: Applied) -> "StoredPolicy":
+        if applied == self.current:
+            return self
+        history = (*self.history, self.current)[-_REMEMBERED:]
+        while len(history) > 1 and len(msgspec.json.encode(history)) > _HISTORY_BYTES:
+            history = history[1:]
+        return StoredPolicy(applied, history)
+
+    def rolled_back(self) -> "StoredPolicy":
+        if not self.history:
+            raise UserError("there is no earlier policy to roll back to")
+        return StoredPolicy(self.history[-1], self.history[:-1])
+
+    def as_data(self) -> dict[str, str]:
+        return {
+            "format": FORMAT,
+            "policy": self.current.policy,
+            "knobs": msgspec.json.encode(_Knobs(self.current.weights, self.current.compact)).decode(),
+            "history": msgspec.json.encode(self.history).decode(),
+        }
+
+
+def read_history(data: Mapping[str, str]) -> tuple[Applied, ...]:
+    """A damaged history is an empty one: it must not keep a good policy from being applied."""
+    try:
+        return msgspec.json.decode(data.get("history", "[]"), type=tuple[Applied, ...])
+    except (msgspec.DecodeError, RecursionError):
+        return ()
+
+
+def read_stored(data: Mapping[str, str], source: str) -> StoredPolicy:
+    if data.get("format", FORMAT) != FORMAT:
+        raise UserError(f"{source}: data.format: {data['format']!r} needs a newer debug-scheduler")
+    if unknown := data.keys() - StoredPolicy().as_data().keys():
+        raise UserError(f"{source}: data.{min(unknown)}: unknown key; the document belongs under data.policy")
+    try:
+        knobs = msgspec.json.decode(data.get("knobs") or "{}", type=_Knobs)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UserError(f"{source}: data.knobs: {error}") from None
+    return StoredPolicy(Applied(knobs.weights, knobs.compact, data.get("policy", "")), read_history(data))
