@@ -28,8 +28,8 @@ def with_programs(folder, names=("etcd", "kube-apiserver")):
 def installs(monkeypatch):
     versions = []
 
-    def install(prefix, version, lock):
-        versions.append(version)
+    def install(prefix, packages, lock):
+        versions.append(packages[0].removeprefix("kubernetes-server="))
         with_programs(prefix / "bin")
 
     monkeypatch.setattr(servers, "_install", install)
@@ -61,7 +61,7 @@ def test_callers_at_the_same_time_share_one_install(installs):
 
 
 def test_an_interrupted_install_is_done_again(monkeypatch, installs):
-    def interrupted(prefix, version, lock):
+    def interrupted(prefix, packages, lock):
         (with_programs(prefix / "bin") / "half-written").touch()
         raise KeyboardInterrupt
 

@@ -1,4 +1,4 @@
-"""A script that installs the servers: `python installer.py PREFIX VERSION`. On failure it prints the cause.
+"""A script that installs packages: `python installer.py PREFIX PACKAGE...`. On failure it prints the cause.
 
 It is a process of its own, and skips the interpreter's shutdown, because rattler's native threads can crash
 an interpreter that is exiting. It ends early if its standard input closes, as when its parent dies.
@@ -14,12 +14,11 @@ from pathlib import Path
 import rattler
 
 
-async def install(prefix: Path, version: str) -> None:
+async def install(prefix: Path, packages: list[str]) -> None:
     downloads = prefix.parent / "downloads"
-    minor = ".".join(version.split(".")[:2])
     records = await rattler.solve(
         ["conda-forge"],
-        [f"kubernetes-server={version}", f"kubernetes-client={minor}", "etcd"],
+        packages,
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -35,7 +34,7 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        asyncio.run(install(Path(sys.argv[1]), sys.argv[2]))
+        asyncio.run(install(Path(sys.argv[1]), sys.argv[2:]))
     except Exception as error:  # rattler's errors share no base class.
         print(error, flush=True)
         os._exit(1)

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,46 +54,57 @@ def require_extra(module: str) -> None:
         )
 
 
-def _cached(version: str) -> Path:
-    if not re.fullmatch(r"\d+\.\d+(\.\d+)?", version):
-        raise UserError(f"{version!r} is not a Kubernetes version; write one like {DEFAULT_VERSION}")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "debug-scheduler"
-    prefix = cache / f"kubernetes-{version}"
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "debug-scheduler"
+
+
+def from_conda_forge(name: str, version: str, packages: Sequence[str]) -> Path:
+    """The folder of these packages' programs in the cache, installed on first use."""
+    prefix = cache_folder() / f"{name.lower()}-{version}"
     if not (prefix / _INSTALLED).exists():
         require_extra("rattler")
         try:
-            cache.mkdir(parents=True, exist_ok=True)
-            _install_once(prefix, version)
+            prefix.parent.mkdir(parents=True, exist_ok=True)
+            _install_once(prefix, f"{name} {version}", packages)
         except OSError as error:
-            raise UserError(f"{cache}: cannot install the servers here: {error}") from None
+            raise UserError(f"{prefix.parent}: cannot install {name} here: {error}") from None
     return prefix / "bin"
 
 
-def _install_once(prefix: Path, version: str) -> None:
+def _cached(version: str) -> Path:
+    if not re.fullmatch(r"\d+\.\d+(\.\d+)?", version):
+        raise UserError(f"{version!r} is not a Kubernetes version; write one like {DEFAULT_VERSION}")
+    minor = ".".join(version.split(".")[:2])
+    packages = [f"kubernetes-server={version}", f"kubernetes-client={minor}", "etcd"]
+    try:
+        return from_conda_forge("Kubernetes", version, packages)
+    except UserError as error:
+        raise UserError(f"{error}\nTo use servers that you have, set K8S_BIN to their folder.") from None
+
+
+def _install_once(prefix: Path, title: str, packages: Sequence[str]) -> None:
     with (prefix.parent / f"{prefix.name}.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            print(f"Waiting for another process to install Kubernetes {version} ...", file=sys.stderr)
+            print(f"Waiting for another process to install {title} ...", file=sys.stderr)
             fcntl.flock(lock, fcntl.LOCK_EX)
         if (prefix / _INSTALLED).exists():
             return
         shutil.rmtree(prefix, ignore_errors=True)
-        print(f"Installing Kubernetes {version} and etcd from conda-forge into {prefix} ...", file=sys.stderr)
-        _install(prefix, version, lock.fileno())
+        print(f"Installing {title} from conda-forge into {prefix} ...", file=sys.stderr)
+        if cause := _install(prefix, packages, lock.fileno()):
+            raise UserError(f"cannot install {title} from conda-forge: {cause}")
         (prefix / _INSTALLED).touch()
 
 
-def _install(prefix: Path, version: str, lock: int) -> None:
+def _install(prefix: Path, packages: Sequence[str], lock: int) -> str | None:
+    """Returns the cause of a failure."""
     # The child shares the lock, so that the next install cannot start while this one still writes.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("installer.py")), str(prefix), version]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("installer.py")), str(prefix), *packages]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, pass_fds=[lock]) as installer:
         assert installer.stdout
         cause = installer.stdout.read().strip()
         status = installer.wait()
-    if status:
-        raise UserError(
-            f"cannot install Kubernetes {version} from conda-forge: {cause or f'exit status {status}'}\n"
-            "To use servers that you have, set K8S_BIN to their folder."
-        )
+    return (cause or f"exit status {status}") if status else None
