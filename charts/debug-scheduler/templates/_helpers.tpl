@@ -1,0 +1,111 @@
+{{/* A Service has this name, so it must be a DNS label. */}}
+{{- define "debug-scheduler.fullname" -}}
+{{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
+{{- $name = regexMatch "^[a-z]" $name | ternary $name (printf "r%s" $name) -}}
+{{- .Values.fullnameOverride | default $name | replace "." "-" | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{/* Releases in different namespaces may share a name. */}}
+{{- define "debug-scheduler.clusterRoleName" -}}
+{{ include "debug-scheduler.fullname" . }}:{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "debug-scheduler.serviceAccountName" -}}
+{{- if .Values.serviceAccount.create -}}
+{{ .Values.serviceAccount.name | default (include "debug-scheduler.fullname" .) }}
+{{- else -}}
+{{ required "serviceAccount.name is needed when serviceAccount.create is false" .Values.serviceAccount.name }}
+{{- end -}}
+{{- end }}
+
+{{- define "debug-scheduler.selectorLabels" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "debug-scheduler.labels" -}}
+{{ include "debug-scheduler.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "debug-scheduler.metadata" -}}
+name: {{ include "debug-scheduler.fullname" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "debug-scheduler.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* Not empty if the replicas take a Lease. */}}
+{{- define "debug-scheduler.elects" -}}
+{{- if and .Values.leaderElection.enabled (not .Values.shadow.schedulerName) }}true{{ end -}}
+{{- end }}
+
+{{- define "debug-scheduler.replicas" -}}
+{{- if .Values.shadow.schedulerName }}{{ min 1 .Values.replicaCount }}{{ else }}{{ int .Values.replicaCount }}{{ end -}}
+{{- end }}
+
+{{- define "debug-scheduler.policyName" -}}
+{{ include "debug-scheduler.fullname" . }}-policy
+{{- end }}
+
+{{- define "debug-scheduler.config" -}}
+{{- $config := deepCopy .Values.config -}}
+{{- $profiles := list -}}
+{{- range $config.profiles | default (list dict) -}}
+{{- $profiles = append $profiles (set . "schedulerName" (.schedulerName | default $.Values.schedulerName)) -}}
+{{- end -}}
+{{- $election := dict "leaderElect" false -}}
+{{- if include "debug-scheduler.elects" . -}}
+{{- $lease := dict "leaderElect" true "resourceName" (include "debug-scheduler.fullname" .) "resourceNamespace" .Release.Namespace -}}
+{{- $election = merge $lease (omit .Values.leaderElection "enabled") -}}
+{{- end -}}
+{{- $_ := set $config "apiVersion" "kubescheduler.config.k8s.io/v1" -}}
+{{- $_ = set $config "kind" "KubeSchedulerConfiguration" -}}
+{{- $_ = set $config "profiles" $profiles -}}
+{{- $_ = set $config "leaderElection" $election -}}
+{{- toYaml $config -}}
+{{- end }}
+
+{{- define "debug-scheduler.args" -}}
+- run
+- --config=/etc/debug-scheduler/config/config.yaml
+- --listen=:{{ int .Values.metrics.port }}
+{{- with .Values.annotations }}
+- --annotations={{ .mode | default "off" }}{{/* YAML reads a bare off as false. */}}
+- --full-kib={{ int .fullKiB }}
+- --compact-kib={{ int .compactKiB }}
+- --history-kib={{ int .historyKiB }}
+{{- end }}
+- --log-format={{ .Values.log.format }}
+- --log-level={{ .Values.log.level }}
+{{- if .Values.ui.enabled }}
+- --ui-listen=127.0.0.1:{{ int .Values.ui.port }}
+{{- end }}
+{{- if .Values.livePolicy.enabled }}
+- --policy-configmap={{ .Release.Namespace }}/{{ include "debug-scheduler.policyName" . }}
+{{- end }}
+{{- if .Values.shadow.schedulerName }}
+- --shadow={{ .Values.shadow.schedulerName }}
+- --shadow-annotate={{ .Values.shadow.annotate }}
+{{- end }}
+{{- if .Values.compact }}
+- --compact
+{{- end }}
+{{- range $plugin, $weight := .Values.weights }}
+- {{ printf "--weight=%s=%d" $plugin (int $weight) | quote }}
+{{- end }}
+{{- range $file, $_ := .Values.plugins.files }}
+- --plugin=/etc/debug-scheduler/plugins/{{ $file }}
+{{- end }}
+{{- range .Values.plugins.existingConfigMap.files }}
+- --plugin=/etc/debug-scheduler/existing-plugins/{{ . }}
+{{- end }}
+{{- range .Values.plugins.modules }}
+- --plugin={{ . }}
+{{- end }}
+{{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
