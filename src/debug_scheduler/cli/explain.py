@@ -124,11 +124,8 @@ def _explain_here(
 ) -> Explanation:
     from dataclasses import replace
 
-    import msgspec
-
-    from debug_scheduler.model.pod_decode import decode_pod
+    from debug_scheduler.offline.explaining import explain_in
     from debug_scheduler.offline.loading import scheduler_of
-    from debug_scheduler.report.explain import explain
 
     if namespace and source.uses_cluster:  # What cannot be listed everywhere is listed there.
         source = replace(source, given_namespace=source.given_namespace or namespace)
@@ -137,14 +134,9 @@ def _explain_here(
     output.warn(*snapshot.warnings, *policy.settings.warnings)
     manifest = _find(snapshot, namespace, name, source)
     with output.progress("Running the scheduler's rules"):
-        return explain(
-            scheduler_of(snapshot, policy),
-            decode_pod(msgspec.json.encode(manifest), whole=True),
-            nodes=nodes,
-            manifest_of=lambda other: snapshot.get("Pod", other.name, other.namespace),
-            unseen=snapshot.unseen,
-            call_extenders=call_extenders,
-            seed=seed,
+        scheduler = scheduler_of(snapshot, policy)
+        return explain_in(
+            snapshot, scheduler, manifest, nodes=nodes, call_extenders=call_extenders, seed=seed
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from debug_scheduler.config.catalog import Point
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.report.explain.probe import Probe
 from debug_scheduler.report.explain.words import listed
@@ -39,6 +40,8 @@ def notes(probe: Probe, pod: Pod, unseen: Sequence[str], without: Collection[str
         found.append(
             "Extenders were not asked this time; they may turn down more nodes, or change the ranking."
         )
+    if permits := list(probe.profile.at[Point.PERMIT]):
+        found.append(f"Permit plugins were not asked, and may still hold the pod back: {listed(permits)}.")
     if pod.wishes.unmodelled:
         found.append(f"These fields may affect placement, and were ignored: {listed(pod.wishes.unmodelled)}.")
     if pod.scheduler_name not in ("default-scheduler", *probe.scheduler.profiles):

@@ -28,7 +28,7 @@ SLIGHT, MODERATE, DRASTIC = 1, 2, 4
 
 @dataclass(frozen=True)
 class Change:
-    """Edits the pod's manifest, by content and not by position so that changes combine, or uncordons a node."""
+    """Uncordons a node, or edits the pod's manifest: by content, not position, so that changes combine."""
 
     text: str
     cost: int

@@ -18,5 +18,5 @@ def contradiction(probe: Probe, pod: Pod) -> str:
     return ""
 
 
-def is_passing(why: Why) -> str:
+def awaited(why: Why) -> str:
     return ""

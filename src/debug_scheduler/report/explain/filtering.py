@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
-from debug_scheduler.report.explain.particulars import Particulars, is_passing
+from debug_scheduler.report.explain import claims
+from debug_scheduler.report.explain.particulars import Particulars
 from debug_scheduler.report.explain.schema import (
     Cause,
     CauseTotal,
@@ -16,7 +17,7 @@ from debug_scheduler.report.explain.schema import (
     Waiting,
 )
 from debug_scheduler.report.explain.survey import Survey
-from debug_scheduler.report.explain.words import Why, counted
+from debug_scheduler.report.explain.words import Why, listed
 
 MOST_GROUPS, MOST_NAMES, SAMPLES = 30, 10, 3
 
@@ -25,7 +26,7 @@ _AWAITED = {
     "NodeUnschedulable": "the cordon is lifted",
     "UntoleratedTaint": "the node recovers",
     "PodAffinity": "a pod it must be near is placed",
-    "TopologySpread": "the spread evens out",
+    "TopologySpread": "matching pods come or go",
 }
 
 
@@ -34,7 +35,7 @@ def fields_of(why: Why) -> dict[str, str]:
 
 
 def problems_at(survey: Survey, row: int, particulars: Particulars | None) -> list[Problem]:
-    problems = [Problem(**fields_of(why)) for why in survey.causes_at(row)]  # type: ignore[arg-type]
+    problems = [Problem(**fields_of(why)) for why in survey.causes_at(row)]
     if particulars is not None:
         for why, problem in zip(survey.causes_at(row), problems, strict=True):
             particulars.fill(why, row, problem)
@@ -93,10 +94,13 @@ def waiting_of(survey: Survey, particulars: Particulars) -> Waiting:
     if not hopeful.any():
         if never := particulars.never(survey.failing):
             return Waiting(can_help=False, text=f"No. No node can ever fit: {never}.")
-        text = "No. Even if every other pod left, no node would fit. The pod or the nodes must change."
+        but = ", DaemonSets aside" if particulars.daemons else ""
+        text = f"No. No node would fit even if every other pod left{but}. The pod or the nodes must change."
         return Waiting(can_help=False, text=text)
     causes, rows = next(group for group in survey.groups() if hopeful[group[1]].any())
-    events = dict.fromkeys(_AWAITED.get(why.code) or is_passing(why) or "other pods leave" for why in causes)
-    count = int(hopeful[rows].sum())
-    where = survey.names[rows[hopeful[rows]][0]] if count == 1 else f"any of {counted(count, 'node')}"
-    return Waiting(can_help=True, text=f"It may: {where} would fit if {' and '.join(events)}.")
+    events = dict.fromkeys(
+        _AWAITED.get(why.code) or claims.awaited(why) or "other pods leave" for why in causes
+    )
+    rows = rows[hopeful[rows]]
+    where = listed([survey.names[row] for row in rows[:2]], len(rows))
+    return Waiting(can_help=True, text=f"Only if {' and '.join(events)}. Then {where} could take it.")

@@ -2,7 +2,7 @@
 
 import contextlib
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.plugins.node_unschedulable import CORDON
 from debug_scheduler.report.explain.changes import Change, changes_for, ungate
 from debug_scheduler.report.explain.particulars import Particulars
-from debug_scheduler.report.explain.probe import Manifest, Probe
+from debug_scheduler.report.explain.probe import Admits, Manifest, Probe
 from debug_scheduler.report.explain.schema import Fix, Patch
 from debug_scheduler.report.explain.survey import Survey, ask_every_filter
 
@@ -26,11 +26,11 @@ _MOST_NODES, _MOST_SURVEYS, _MOST_NAMES = 24, 80, 10
 Plan = tuple[Change, ...]
 
 
-def find_fixes(probe: Probe, survey: Survey, facts: Particulars) -> list[Fix]:
+def find_fixes(probe: Probe, survey: Survey, facts: Particulars, admits: Admits | None) -> list[Fix]:
     """Works toward the nearest node of each group. Combinations are offered only if no one change helps."""
     if not probe.pod.manifest:
         return []
-    search = _Search(probe)
+    search = _Search(probe, admits)
     start: Plan = (ungate(probe.pod.wishes.gates),) if probe.pod.wishes.gates else ()
     queue: list[tuple[int, int, int, int, Plan]] = []
     for causes, row in _targets(probe, survey, facts):
@@ -87,8 +87,8 @@ def _targets(probe: Probe, survey: Survey, facts: Particulars) -> list[tuple[int
 
 
 class _Search:
-    def __init__(self, probe: Probe) -> None:
-        self._probe, self._nodes = probe, probe.cluster.nodes
+    def __init__(self, probe: Probe, admits: Admits | None) -> None:
+        self._probe, self._nodes, self._admits = probe, probe.cluster.nodes, admits
         self._checked: dict[Plan, Fix | None] = {}
         self.surveys = 0
 
@@ -126,7 +126,8 @@ class _Search:
 
     def _run(self, plan: Plan) -> Fix | None:
         with self._applied(plan) as (manifest, pod):
-            if gate_of(self._probe.profile, pod, self._probe.cluster):
+            is_refused = self._admits is not None and not self._admits(manifest)
+            if is_refused or gate_of(self._probe.profile, pod, self._probe.cluster):
                 return None
             decision = self._probe.attempt(pod, preempt=False)
         if not decision.node or decision.trace.screening is None:
@@ -193,7 +194,7 @@ def _operations(path: str, old: Any, new: Any) -> Iterator[dict[str, Any]]:
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from _operations(f"{path}/{index}", before, after)
-    elif isinstance(old, Sequence) and isinstance(new, list) and new[: len(old)] == old:
+    elif isinstance(old, list) and isinstance(new, list) and new[: len(old)] == old:
         yield from ({"op": "add", "path": f"{path}/-", "value": item} for item in new[len(old) :])
     else:
         yield {"op": "replace", "path": path, "value": new}

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import msgspec
+
 from debug_scheduler.engine.queue import gate_of
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.framework.cycle import PluginError
@@ -16,11 +18,11 @@ from debug_scheduler.report.explain.fixes import find_fixes
 from debug_scheduler.report.explain.particulars import Particulars
 from debug_scheduler.report.explain.past import past_of
 from debug_scheduler.report.explain.preemption import awaited_evictions, eviction_of, no_eviction
-from debug_scheduler.report.explain.probe import ManifestOf, Probe
+from debug_scheduler.report.explain.probe import Admits, ManifestOf, Probe
 from debug_scheduler.report.explain.ranking import Scoreboard, margin_between, scoreboard_of
-from debug_scheduler.report.explain.schema import Explanation, Gate, NodeAnswer, PodInfo, Preemption, Record
+from debug_scheduler.report.explain.schema import Explanation, Gate, NodeAnswer, PodInfo, Preemption
 from debug_scheduler.report.explain.survey import Survey, ask_every_filter
-from debug_scheduler.report.explain.words import amount, counted, listed
+from debug_scheduler.report.explain.words import amount, counted
 
 
 def explain(
@@ -30,6 +32,7 @@ def explain(
     trace: Trace | None = None,
     nodes: Sequence[str] = (),
     manifest_of: ManifestOf | None = None,
+    admits: Admits | None = None,
     unseen: Sequence[str] = (),
     fixes: bool = True,
     call_extenders: bool = False,
@@ -42,6 +45,7 @@ def explain(
 
     `trace` is of the pod's latest attempt (`Decision.trace`); without it, annotations are the record.
     `nodes` asks "why not there?". `manifest_of` finds another pod's manifest, to say why it holds so much.
+    `admits` tells whether the API server would accept a changed pod, which a LimitRange may forbid.
     `unseen` is `Snapshot.unseen`. `limit` bounds the rows of the matrix and of the ranking.
     """
     without = blind_spots.unusable_plugins(pod, unseen)
@@ -54,13 +58,26 @@ def explain(
         inquiry.tell_the_record()
     if probe.cluster.nodes and (not is_on_record or inquiry.record_lacks_nodes()):
         with probe.lifted():
-            inquiry.look_now(manifest_of, as_verdict=not is_on_record, fixes=fixes)
+            today = inquiry.look_now(manifest_of, as_verdict=not is_on_record)
+            if fixes and today and _wants_fixes(result):
+                result.fixes = find_fixes(probe, today.survey, today.facts, admits)
         result.notes += blind_spots.notes(probe, pod, unseen, without)
     else:
         result.answers = [inquiry.answer(name, None) for name in nodes]
+    if not probe.cluster.nodes and result.record and not unseen:
+        result.notes.append("There are no nodes to look at, so this is only what was recorded.")
+    if pod.node_name and inquiry.past.selected not in ("", pod.node_name):
+        result.notes.append(
+            f"The recorded attempt chose {inquiry.past.selected}; something else placed the pod."
+        )
     result.verdict = verdicts.verdict(result, pod, inquiry.error)
     result.basis_text = verdicts.basis_text(result)
     return result
+
+
+def _wants_fixes(result: Explanation) -> bool:
+    is_stuck = result.filtering is not None and not result.filtering.feasible
+    return result.state == "gated" or (is_stuck and result.state in ("pending", "preempting"))
 
 
 @dataclass
@@ -119,7 +136,7 @@ class _Inquiry:
             result.state, result.node = "preempting", node
             result.preemption = Preemption(basis="record", text=f"It has been promised {node}.", node=node)
 
-    def look_now(self, manifest_of: ManifestOf | None, *, as_verdict: bool, fixes: bool) -> None:
+    def look_now(self, manifest_of: ManifestOf | None, *, as_verdict: bool) -> _Today | None:
         probe, result = self.probe, self.result
         decision = probe.attempt(probe.pod)
         today = None
@@ -132,35 +149,26 @@ class _Inquiry:
                 [] if decision.outcome is Outcome.ERROR else [f"Not every filter answered: {error}"]
             )
         if as_verdict:
-            self._judge(decision, today, fixes)
+            self._judge(decision, today)
         result.answers = [self.answer(name, today) for name in self.nodes]
+        return today
 
-    def _judge(self, decision: Decision, today: _Today | None, fixes: bool) -> None:
-        probe, result = self.probe, self.result
+    def _judge(self, decision: Decision, today: _Today | None) -> None:
+        result = self.result
         if today and today.board:
             result.ranking = today.board.ranking(self.limit, [*self.nodes, result.node])
         if result.state == "pending":
             self._settle_state(decision)
-        if result.record is None and (decision.trace.extender_results or decision.trace.custom):
-            result.record = Record.model_validate(
-                {
-                    "source": "trace",
-                    "extenders": decision.trace.extender_results,
-                    "custom": decision.trace.custom,
-                }
-            )
+        result.extenders = msgspec.to_builtins(decision.trace.extender_results)
+        result.custom = dict(decision.trace.custom)
         if today is None:
             return
         result.filtering = filtering_of(today.survey, today.facts, self._leaders(), self.limit)
-        if result.state == "placed" and not self.nodes and result.node in today.survey.names:
-            if not today.survey.fitting[today.survey.names.index(result.node)]:
-                self.nodes = [result.node]
-        if result.state in ("pending", "preempting", "gated"):
-            is_stuck = not result.filtering.feasible
-            if is_stuck and result.state == "pending":
-                result.waiting = waiting_of(today.survey, today.facts)
-            if fixes and (is_stuck or result.gate):
-                result.fixes = find_fixes(probe, today.survey, today.facts)
+        own = today.survey.row_of(self.pod.node_name)
+        if own is not None and not self.nodes and not today.survey.fitting[own]:
+            self.nodes = [self.pod.node_name]
+        if result.state == "pending" and not result.filtering.feasible:
+            result.waiting = waiting_of(today.survey, today.facts)
 
     def _settle_state(self, decision: Decision) -> None:
         result, pod, cluster = self.result, self.pod, self.probe.cluster
@@ -208,7 +216,7 @@ class _Inquiry:
         answer.fits = not answer.problems
         is_past = survey.basis == "record"
         if answer.problems:
-            titles = listed([problem.title for problem in answer.problems], most=10)
+            titles = "; ".join(problem.title for problem in answer.problems)
             answer.text = f"{name} {'was turned down' if is_past else 'does not fit'}: {titles}."
         elif board is None or name not in board.names:
             answer.text = f"{name} {'passed every filter' if is_past else 'fits'}."

@@ -18,14 +18,12 @@ from debug_scheduler.model.pod import HostPort, Pod
 from debug_scheduler.model.quantity import from_nanos, nanos
 from debug_scheduler.model.selectors import NAME_FIELD, Requirement
 from debug_scheduler.model.taints import Taint, untolerated
+from debug_scheduler.plugins.node_ports import count_conflicts
 from debug_scheduler.plugins.pod_topology_spread import PodTopologySpread, Skew
 from debug_scheduler.report.explain import claims
-from debug_scheduler.report.explain.claims import is_passing
 from debug_scheduler.report.explain.probe import ManifestOf, Probe
 from debug_scheduler.report.explain.schema import Problem, Shortage
 from debug_scheduler.report.explain.words import Why, amount, counted, listed
-
-__all__ = ["Particulars", "is_condition", "is_passing"]
 
 _MOST_BLOCKERS = 10
 _CONDITIONS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
@@ -124,9 +122,18 @@ class Particulars:
                 return list(self._unknown_labels())
         return claims.overall(self._probe, self.pod, why)
 
+    @cached_property
+    def daemons(self) -> list[tuple[int, Pod]]:
+        """The pods that stay as long as their node does, with their rows."""
+        return [
+            (row, pod)
+            for row, pod in self._cluster.placed()
+            if pod.controller and pod.controller.kind in ("DaemonSet", "Node") and not pod.terminating
+        ]
+
     def lasting(self, why: Why, unresolvable: Mask) -> Mask:
         """Where the cause stays until someone edits something."""
-        if why.code in ("NodeUnschedulable", "PodAffinity") or is_passing(why):
+        if why.code in ("NodeUnschedulable", "PodAffinity") or claims.awaited(why):
             return np.zeros(len(unresolvable), np.bool_)
         if why.code == "UntoleratedTaint":
             tolerations = self.pod.wishes.tolerations
@@ -134,7 +141,12 @@ class Particulars:
                 [not all(map(is_condition, untolerated(n.taints, tolerations))) for n in self._nodes.nodes]
             )
         if why.resource:  # The verdict's own flag is shared by all the resources that a node lacks.
-            return self._nodes.allocatable(why.resource) < self.pod.demand.requests[why.resource]
+            room = self._nodes.allocatable(why.resource).copy()
+            for row, daemon in self.daemons:
+                room[row] -= daemon.demand.requests.get(why.resource, 0)
+            return room < self.pod.demand.requests[why.resource]
+        if why.code == "HostPortTaken":
+            return self._nodes.named(d.node_name for _, d in self.daemons if count_conflicts(self.pod, d))
         if why.code == "TooManyPods":
             return self._nodes.allocatable(POD_COUNT) < 1
         return unresolvable
@@ -155,9 +167,7 @@ class Particulars:
             resource=resource, requested=wanted, free=left, allocatable=total, missing=missing
         )
         if allocatable < request:
-            return [
-                f"needs {wanted} {resource}; the node has {f'only {total} in all' if allocatable else 'none'}"
-            ]
+            return [f"needs {wanted} {resource}, has {f'only {total} in all' if allocatable else 'none'}"]
         holders = [pod for pod in self._view.pods(row) if pod.demand.requests.get(resource)]
         blockers += sorted(holders, key=lambda pod: -pod.demand.requests[resource])
         shares = [
@@ -165,7 +175,7 @@ class Particulars:
             for pod in blockers[:3]
         ]
         return [
-            f"needs {wanted} {resource}; {left} of {total} is free, so {missing} is missing",
+            f"needs {wanted} {resource}, has {left} free of {total}: short by {missing}",
             f"held by {listed(shares, len(blockers))}",
             *(text for pod in blockers[:3] if (text := self._init_peak(pod, resource))),
         ]

@@ -51,7 +51,7 @@ class Past:
 def past_of(probe: Probe, pod: Pod, trace: Trace | None) -> Past:
     condition = pod.scheduled
     failed = condition is not None and condition.status == "False" and not pod.node_name
-    message = condition.message if condition and failed else ""
+    message = condition.message if condition and failed and condition.reason != "SchedulingGated" else ""
     annotations = read_annotations(pod.annotations)
     past = Past(history=annotations.history)
     latest = annotations.latest

@@ -7,6 +7,15 @@ from debug_scheduler.plugins.default_preemption.dry_run import Budgets
 from debug_scheduler.report.explain.schema import Basis, Preemption, Victim
 from debug_scheduler.report.explain.words import amount, counted, listed
 
+_CRITERIA = {
+    "fewest broken disruption budgets": "it breaks the fewest disruption budgets",
+    "lowest priority of the most important victim": "its victims have the lowest priority",
+    "lowest sum of the victims' priorities": "its victims are the fewest or the least important",
+    "fewest victims": "it needs the fewest evictions",
+    "most recently started victims": "its victims started most recently",
+    "a tie, broken at random": "it was picked at random among equals",
+}
+
 
 def eviction_of(trace: Trace, pod: Pod, cluster: Cluster, basis: Basis) -> Preemption | None:
     if trace.preemption is None:
@@ -25,18 +34,18 @@ def eviction_of(trace: Trace, pod: Pod, cluster: Cluster, basis: Basis) -> Preem
     why_node = f"{chosen.node} is the only node where evicting makes room."
     if runner_up is not None:
         rival = listed([f"{victim} (priority {victim.priority})" for victim in runner_up.victims])
-        how = "was picked at random among equals" if "random" in criterion else f"has the {criterion}"
+        how = _CRITERIA.get(criterion, f"it has the {criterion}")
         why_node = (
-            f"Of {counted(candidates, 'possible node')}, {chosen.node} {how}. "
-            f"On {runner_up.node} it would be {rival}."
+            f"Of {counted(candidates, 'possible node')}, {how}. On {runner_up.node} it would be {rival}."
         )
     return Preemption(
         basis=basis,
         text=f"Evicting {names} from {chosen.node} makes room.",
         node=chosen.node,
         victims=victims,
-        why_victims=f"Only pods below its priority ({pod.priority}) may go. Of those, each that can stay does, "
-        "starting with the ones under a disruption budget, then the most important.",
+        why_victims=f"They rank below its priority ({pod.priority}), and it does not fit with any of them."
+        if victims[1:]
+        else f"It ranks below the pod's priority ({pod.priority}), and is in its way.",
         why_node=why_node,
         broken_budgets=sorted({budget for victim in victims for budget in victim.broken_budgets}),
         candidates=candidates,

@@ -19,6 +19,7 @@ from debug_scheduler.model.pod import Pod
 
 Manifest = dict[str, Any]
 ManifestOf = Callable[[Pod], Mapping[str, Any] | None]
+Admits = Callable[[Manifest], bool]
 
 
 class Probe:

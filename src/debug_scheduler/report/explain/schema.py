@@ -230,5 +230,7 @@ class Explanation(Shape):
     fixes: list[Fix] = []
     answers: list[NodeAnswer] = []  # One for each node asked about.
     history: list[Attempt] = []  # Oldest first.
+    extenders: dict[str, dict[str, Any]] = {}  # As in `record`, but from the reconstruction.
+    custom: dict[str, str] = {}
     unseen: list[str] = []  # What could not be read, each as "Kind: why".
     notes: list[str] = []

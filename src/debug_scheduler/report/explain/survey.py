@@ -55,8 +55,8 @@ class Survey:
     def causes_at(self, row: int) -> list[Why]:
         return [why for why, nodes in self.failing.items() if nodes[row]]
 
-    def groups(self, distance: Callable[[Rows], Rows] = lambda rows: rows) -> list[tuple[list[Why], Rows]]:
-        """Nodes with the same causes, those with the fewest first. `distance` puts a group's rows in order."""
+    def groups(self, arrange: Callable[[Rows], Rows] = lambda rows: rows) -> list[tuple[list[Why], Rows]]:
+        """Nodes with the same causes, those with the fewest first. `arrange` orders a group's rows."""
         rejected = np.flatnonzero(self.visited & ~self.fitting)
         if not len(rejected):
             return []
@@ -65,7 +65,7 @@ class Survey:
             group_of = np.unique(group_of * 2 + nodes[rejected], return_inverse=True)[1]
         order = np.argsort(group_of, kind="stable")
         parts = np.split(rejected[order], np.flatnonzero(np.diff(group_of[order])) + 1)
-        groups = [(self.causes_at(rows[0]), distance(rows)) for rows in parts]
+        groups = [(self.causes_at(rows[0]), arrange(rows)) for rows in parts]
         return sorted(groups, key=lambda group: (len(group[0]), -len(group[1]), self.names[group[1][0]]))
 
     def matrix_row(self, row: int) -> NodeRow:
@@ -100,7 +100,6 @@ def ask_every_filter(probe: Probe, pod: Pod) -> Survey:
     filters = dict(cycle.filters)
     survey = Survey("reconstruction", cycle.trace.names, np.ones(len(allowed), np.bool_), list(filters))
     for name, judge in filters.items():
-        # Nodes that a plugin never meant to judge fail below, unless a filter can give a better reason.
         survey.add_screening(_alone(cycle, name, judge))
         if name == _AFFINITY:
             _ask_later_rules(probe, pod, survey)

@@ -63,7 +63,7 @@ def _head(result: Explanation) -> Lines:
     yield _line(result.verdict, style=f"bold {_COLOURS.get(result.state, 'yellow')}")
     if result.ranking and result.ranking.margin and result.ranking.margin.points:
         yield _line(result.ranking.margin.text)
-    if result.filtering and not result.filtering.feasible:
+    if result.filtering and not result.filtering.feasible and result.state != "preempting":
         for detail in dict.fromkeys(d for cause in result.filtering.causes for d in cause.details):
             yield _line(detail)
     yield _line(result.basis_text, style="dim")
@@ -80,6 +80,8 @@ def _evidence(result: Explanation) -> Iterator[Lines]:
     yield _fixes(result)
     if result.record:
         yield _record(result.record)
+        yield _outsiders(result.record, "a record", _objections(result.record))
+    yield _outsiders(result, "a reconstruction", [])
 
 
 def _ranking(ranking: Ranking, own: str) -> Lines:
@@ -127,9 +129,12 @@ def _causes(filtering: Filtering, *, brief: bool) -> Lines:
             yield _item(f"{counted(cause.nodes, 'node')}:", cause.title, 2)
         return
     for group in filtering.groups[:_GROUPS]:
-        titles = listed([cause.title for cause in group.causes], most=10)
+        titles = " + ".join(cause.title for cause in group.causes)
         yield _item(
-            f"{counted(group.count, 'node')}:", f"{titles} ({listed(group.nodes, group.count)})", 2, "bold"
+            f"{counted(group.count, 'node')}:",
+            f"{titles} ({listed(group.nodes, group.count, 3 if group.count < 4 else 1)})",
+            2,
+            "bold",
         )
         samples = [] if brief else group.samples[: 1 if filtering.total > 6 else None]
         by_details: dict[tuple[str, ...], list[str]] = {}
@@ -137,7 +142,7 @@ def _causes(filtering: Filtering, *, brief: bool) -> Lines:
             by_details.setdefault(tuple(_details(sample.problems)), []).append(sample.name)
         for details, names in by_details.items():
             if details and group.count > len(names):
-                yield _line(f"{'for example, ' if group.count > len(samples) else ''}{listed(names)}:", 4)
+                yield _line(f"on {listed(names)}{', for example' if group.count > len(samples) else ''}:", 4)
             yield from (_item("-", detail, 4) for detail in details)
     if rest := filtering.ungrouped + sum(group.count for group in filtering.groups[_GROUPS:]):
         yield _line(f"and {counted(rest, 'node')} with other causes; ask about one with --node", 2, "dim")
@@ -160,7 +165,7 @@ def _evictions(preemption: Preemption) -> Lines:
         yield _item("Disruption budget:", text, 2, "yellow")
     if preemption.why_node:
         yield _item("Why there:", preemption.why_node, 2)
-        yield _item("Why them: ", preemption.why_victims, 2)
+        yield _item("Why them: " if preemption.victims[1:] else "Why it:   ", preemption.why_victims, 2)
     else:
         yield _line(preemption.text, 2)
 
@@ -188,7 +193,7 @@ def _fixes(result: Explanation) -> Lines:
 
 def _effect(fix: Fix) -> str:
     anew = [] if all(patch.in_place for patch in fix.patches) else ["Needs a new pod."]
-    return " ".join([f"Opens {listed(fix.nodes, fix.opens)}.", *anew, *fix.cautions])
+    return " ".join([f"Opens {listed(sorted(fix.nodes), fix.opens)}.", *anew, *fix.cautions])
 
 
 def _record(record: Record) -> Lines:
@@ -197,19 +202,25 @@ def _record(record: Record) -> Lines:
             f"The scheduler's own words (a record{f', {record.time}' if record.time else ''})", style="bold"
         )
         yield _line(clip(record.message, 2000), 2)
-    words = [
+
+
+def _objections(record: Record) -> list[str]:
+    return [
         f"{plugin} at {point}: {word}"
         for point, said in record.phases.items()
         for plugin, word in said.items()
         if word not in ("success", "") and word not in record.message
     ]
+
+
+def _outsiders(source: Record | Explanation, basis: str, words: list[str]) -> Lines:
     replies = [
         f"extender {url}, {verb}: {json.dumps(reply, ensure_ascii=False)}"
-        for verb, by_url in record.extenders.items()
+        for verb, by_url in source.extenders.items()
         for url, reply in by_url.items()
     ]
-    if others := [*words, *replies, *(f"{key}: {value}" for key, value in record.custom.items())]:
-        yield _line("From plugins and extenders", style="bold")
+    if others := [*words, *replies, *(f"{key}: {value}" for key, value in source.custom.items())]:
+        yield _line(f"From plugins and extenders ({basis})", style="bold")
         yield from (_item("-", clip(text, 240), 2) for text in others[:12])
 
 

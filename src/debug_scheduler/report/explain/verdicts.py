@@ -56,11 +56,11 @@ def verdict(result: Explanation, pod: Pod, error: str) -> str:
 
 def _obstacles(filtering: Filtering) -> str:
     total, causes = filtering.total, filtering.causes
-    if total == 1:
-        return f"the only node does not fit ({listed([cause.title for cause in causes])})"
-    parts = [f"{c.title} on {'all' if c.nodes == total else f'{c.nodes:,}'}" for c in causes]
-    more = f"; {counted(len(parts) - 3, 'more cause')}" if parts[3:] else ""
-    return f"none of the {total:,} nodes fits ({'; '.join(parts[:3])}{more})"
+    everywhere = {1: "the only node", 2: "both nodes"}.get(total, f"all {total:,} nodes")
+    parts = [
+        f"{c.title} ({everywhere if c.nodes == total else f'{c.nodes:,} of {total:,} nodes'})" for c in causes
+    ]
+    return "; ".join([*parts[:3], *([f"and {counted(len(parts) - 3, 'more cause')}"] if parts[3:] else [])])
 
 
 def _standing(result: Explanation) -> str:
@@ -75,8 +75,7 @@ def _standing(result: Explanation) -> str:
         return f"the only node that {'fits' if fit == 'fit' else fit}"
     if ranking.ties > 1:
         return f"picked at random from {ranking.ties:,} nodes that share the best score"
-    lead = f" by {counted(ranking.margin.points, 'point')}" if ranking.margin else ""
-    return f"the best{lead} of the {ranking.scored:,} nodes that {fit}"
+    return f"the best of the {ranking.scored:,} nodes that {fit}"
 
 
 def _standing_now(result: Explanation) -> str:

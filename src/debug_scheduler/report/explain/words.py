@@ -76,8 +76,10 @@ def listed(items: Sequence[str], total: int | None = None, most: int = 3) -> str
 
 
 def amount(resource: str, value: int) -> str:
-    """For reading: a large number of bytes is rounded to Mi."""
+    """For reading: large amounts are rounded to whole cores or Mi."""
     exact = show(resource, value)
+    if resource == "cpu" and value > 1_000_000:
+        return str(value // 1000)
     is_bytes = resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
     if is_bytes and value > 10 * _MEBI and exact[-2:] not in ("Mi", "Gi", "Ti") and exact[-1] not in "MGT":
         return f"{round(value / _MEBI)}Mi"
