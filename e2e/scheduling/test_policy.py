@@ -56,7 +56,7 @@ def test_apply_rollback_reset_and_a_broken_policy(cluster, start_scheduler, tmp_
     stored = cluster.get("ConfigMap/policy")["data"]
     for refused, cause in (
         (config("apply", text="profiles: [{plugins: {score: {enabled: [{name: Nope}]}}}]"), "Nope"),
-        (config("apply", text="profiles: [{schedulerName: another}]"), "nobody would schedule"),
+        (config("apply", text="profiles: [{schedulerName: another}]"), "its pods would wait"),
     ):
         assert (refused.returncode, cause in refused.stderr) == (2, True)
     assert cluster.get("ConfigMap/policy")["data"] == stored
@@ -78,7 +78,7 @@ def test_apply_rollback_reset_and_a_broken_policy(cluster, start_scheduler, tmp_
 
 
 def test_a_stored_policy_of_format_1_is_in_force_from_the_first_pod(cluster, start_scheduler):
-    """Its newest entry is broken, so the one before it holds, as it would in a scheduler that kept running."""
+    """Its newest entry is broken, so the one before it holds, as in a scheduler that kept running."""
     data = {"format": "1", "policy": "kind: Nonsense", "knobs": "{}", "history": '[{},{"compact":true}]'}
     cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "policy"}, "data": data})
     cluster.create_all(

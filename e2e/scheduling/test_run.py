@@ -158,7 +158,8 @@ def test_each_profile_takes_its_own_pods(cluster, start_scheduler):
 def test_a_bad_file_is_refused_at_start(tmp_path):
     file = tmp_path / "config.yaml"
     file.write_text(
-        "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles: [{schedulerNmae: x}]"
+        "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
+        "profiles: [{schedulerNmae: x}]"
     )
     command = [
         sys.executable,

@@ -61,7 +61,7 @@ def settings_of(applied: Applied, started: Settings, toolkit: Toolkit, source: s
 
 
 class PolicyWatcher:
-    """A companion of the service. Every replica follows the ConfigMap, and the leader answers with an Event."""
+    """A companion of the service. Every replica follows the ConfigMap; the leader answers with an Event."""
 
     def __init__(self, service: Service, toolkit: Toolkit, location: Location) -> None:
         self._service, self._toolkit, self._location = service, toolkit, location
@@ -121,7 +121,7 @@ class PolicyWatcher:
             plan.scheduler_name for plan in self._started.profiles if plan.scheduler_name not in names
         ]:
             raise UserError(
-                f"{self._location}: profiles: none has schedulerName {lost[0]}, whose pods nobody would schedule"
+                f"{self._location}: profiles: none has schedulerName {lost[0]}, so its pods would wait"
             )
         try:
             self._service.scheduler.configure(settings, self._toolkit.extenders(settings))
