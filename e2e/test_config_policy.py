@@ -31,6 +31,7 @@ DISKS = {
     "azureDisk": ("diskName", "azure-disk"),
     "cinder": ("volumeID", "cinder"),
 }
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 READ = (kinds.NAMESPACE, kinds.NODE, kinds.SERVICE, kinds.REPLICA_SET, kinds.POD)
 STORAGE = (kinds.STORAGE_CLASS, kinds.VOLUME, kinds.VOLUME_CLAIM, kinds.CSI_NODE)
 
@@ -82,20 +83,27 @@ def scenery():
         template = {"metadata": {"labels": labels}, "spec": pod("")["spec"]}
         spec = {"selector": {"matchLabels": labels}, "template": template}
         yield resource("apps/v1", "ReplicaSet", app, "default", spec=spec)
-    modes = {"accessModes": ["ReadWriteOnce"]}
+    for index in range(10):
+        driver = {"name": "disks.example", "nodeID": f"n{index}", "allocatable": {"count": 1 + index % 3}}
+        yield resource("storage.k8s.io/v1", "CSINode", f"n{index}", spec={"drivers": [driver]})
+        csi = {"csi": {"driver": "disks.example", "volumeHandle": f"h{index}"}}
+        yield from bound_pair(f"csi-{index}", csi, {})
     for source, (_, key) in DISKS.items():
         yield resource("storage.k8s.io/v1", "StorageClass", key, provisioner=f"kubernetes.io/{key}")
-        claim = modes | {"resources": {"requests": {"storage": "1Gi"}}, "storageClassName": key}
+        claim = CLAIM | {"storageClassName": key}
         yield resource("v1", "PersistentVolumeClaim", f"{key}-unbound", "default", spec=claim)
         for zone in range(2):
-            name, meta = f"{key}-{zone}", {"labels": {ZONE: f"z{zone}"}}
             term = {"matchExpressions": [{"key": "rack", "operator": "In", "values": [f"r{zone}", "r3"]}]}
-            spec = modes | disk(source, f"d{zone}") | {"capacity": {"storage": "1Gi"}}
-            spec |= {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}
-            yield resource("v1", "PersistentVolume", name, meta=meta, spec=spec)
-            done = {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
-            bound = {"spec": claim | {"volumeName": name}, "status": {"phase": "Bound"}}
-            yield resource("v1", "PersistentVolumeClaim", name, "default", meta=done, **bound)
+            spec = disk(source, f"d{zone}") | {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}
+            yield from bound_pair(f"{key}-{zone}", spec, {ZONE: f"z{zone}"})
+
+
+def bound_pair(name, spec, labels):
+    spec = spec | {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}}
+    yield resource("v1", "PersistentVolume", name, meta={"labels": labels}, spec=spec)
+    done = {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+    bound = {"spec": CLAIM | {"volumeName": name}, "status": {"phase": "Bound"}}
+    yield resource("v1", "PersistentVolumeClaim", name, "default", meta=done, **bound)
 
 
 def make_pod(name, chance, traits):
@@ -134,8 +142,8 @@ def make_pod(name, chance, traits):
         constraint |= {"whenUnsatisfiable": traits["spread"], "labelSelector": {"matchLabels": {"app": app}}}
         spec["topologySpreadConstraints"] = [constraint]
     if source := traits.get("disk"):
-        claims = [f"{DISKS[source][1]}-{suffix}" for suffix in traits["claims"]]
-        choices = [disk(source, f"d{n}") for n in range(4)]
+        claims = [f"{DISKS[source][1] if source in DISKS else source}-{n}" for n in traits["claims"]]
+        choices = [disk(source, f"d{n}") for n in range(4) if source in DISKS]
         choices += [{"persistentVolumeClaim": {"claimName": claim}} for claim in claims]
         spec["volumes"] = [
             {"name": f"v{n}"} | one for n, one in enumerate(chance.sample(choices, chance.randint(1, 2)))
@@ -182,6 +190,7 @@ RULES = [
     predicate("MaxGCEPDVolumeCount", disk="gcePersistentDisk", claims=ANY_CLAIM),
     predicate("MaxAzureDiskVolumeCount", disk="azureDisk", claims=ANY_CLAIM),
     predicate("MaxCinderVolumeCount", disk="cinder", claims=ANY_CLAIM),
+    predicate("MaxCSIVolumeCountPred", disk="csi", claims=range(10)),
     predicate("CheckVolumeBinding", disk="gcePersistentDisk", claims=ANY_CLAIM),
     predicate("NoVolumeZoneConflict", disk="gcePersistentDisk", claims=BOUND),
     priority("LeastRequestedPriority"),

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from debug_scheduler.config.catalog import UPSTREAM, Point
-from debug_scheduler.config.describe import as_yaml, beyond_upstream
+from debug_scheduler.config.describe import as_document, beyond_upstream
 from debug_scheduler.config.fields import in_full
 from debug_scheduler.config.formats.policy_schema import PREDICATES, PRIORITIES
 from debug_scheduler.config.settings import Knobs
@@ -95,7 +95,7 @@ def test_plugin_lists_merge_alike(upstream, rounds):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.iterdir()))
 def test_a_converted_file_is_accepted(upstream, name):
-    assert assert_alike(upstream, yaml.safe_load(as_yaml(sample(name))))
+    assert assert_alike(upstream, as_document(sample(name)))
 
 
 def test_the_knobs_and_every_policy_rule_with_a_modern_plugin_are_accepted(upstream):
@@ -108,7 +108,7 @@ def test_the_knobs_and_every_policy_rule_with_a_modern_plugin_are_accepted(upstr
         read(V1, knobs=Knobs({"NodeAffinity": 0, "ImageLocality": 9}, compact=True)),
     ):
         assert not beyond_upstream(settings)
-        assert assert_alike(upstream, yaml.safe_load(as_yaml(settings)))
+        assert assert_alike(upstream, as_document(settings))
 
 
 def args(name, **fields):

@@ -25,6 +25,12 @@ def test_convert_says_when_kube_scheduler_could_not_run_the_result():
     assert "kube-scheduler has no AzureDiskLimits, " in config("convert", "-", stdin="kind: Policy").stderr
 
 
+def test_convert_quotes_text_that_kube_scheduler_would_read_as_something_else():
+    printed = config("convert", "-", stdin='profiles: [{schedulerName: "y"}, {schedulerName: "1e3"}]').stdout
+    assert "schedulerName: 'y'" in printed
+    assert "schedulerName: '1e3'" in printed
+
+
 def test_validate():
     assert "valid, with 2 warnings" in config("validate", TKE).stdout
     assert config("validate", "--policy-config-file", TKE).exit_code == 0

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from debug_scheduler.config.catalog import OPTIONAL, Point
-from debug_scheduler.config.describe import as_yaml, effective, effective_text
+from debug_scheduler.config.describe import as_document, effective, effective_text
 from debug_scheduler.config.formats.policy_schema import PREDICATES, PRIORITIES
 from debug_scheduler.config.settings import Knobs
 from debug_scheduler.errors import UserError
@@ -27,7 +27,7 @@ def strategy(profile):
 @pytest.mark.parametrize("name", NAMES)
 def test_converting_keeps_the_meaning(name):
     settings = sample(name, knobs=Knobs({"ImageLocality": 3}))
-    again = read(as_yaml(settings))
+    again = read(as_document(settings))
     assert (again.profiles, again.revision, again.warnings) == (settings.profiles, settings.revision, ())
 
 

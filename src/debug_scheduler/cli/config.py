@@ -36,12 +36,13 @@ def convert(file: Path | None, config: ConfigOptions) -> None:
 
     The knobs are written in. Whatever could not be carried over is reported on standard error.
     """
-    from debug_scheduler.config.describe import as_yaml, beyond_upstream
+    from debug_scheduler.config.describe import as_document, beyond_upstream
+    from debug_scheduler.offline.documents import to_yaml
 
     settings = _load(with_file(config, file, required=not (config.weights or config.compact)))
     if plugins := beyond_upstream(settings):
         _warn([f"only debug-scheduler can run the result: kube-scheduler has no {', '.join(plugins)}"])
-    click.echo(as_yaml(settings), nl=False)
+    click.echo(to_yaml(as_document(settings)), nl=False)
 
 
 @command.command()

@@ -9,11 +9,10 @@ from debug_scheduler.config.fields import as_written, in_full
 from debug_scheduler.config.settings import Settings
 
 
-def as_yaml(settings: Settings) -> str:
+def as_document(settings: Settings) -> dict[str, Any]:
     """A v1 file that gives the same settings. It states only what the original stated."""
     written = as_written(settings.configuration)
-    ordered = {key: written.pop(key) for key in ("apiVersion", "kind")} | written
-    return yaml.safe_dump(ordered, sort_keys=False)
+    return {key: written.pop(key) for key in ("apiVersion", "kind")} | written
 
 
 def beyond_upstream(settings: Settings) -> list[str]:

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from debug_scheduler.config.catalog import OPTIONAL
+from debug_scheduler.plugins.legacy import PLUGINS
 from e2e.harness import node, pod, resource
 from tests.driver import Driver
 
@@ -167,3 +169,39 @@ def test_resource_scores():
     assert scores("NodeResourceLimits", nodes, asking) == [0, 0]
     limited = [{"name": name, "resources": {"limits": {"cpu": "1500m"}}} for name in "xy"]
     assert scores("NodeResourceLimits", nodes, pod("p", containers=limited)) == [0, 1]
+
+
+def test_every_optional_plugin_exists():
+    assert {plugin.name for plugin in PLUGINS} == OPTIONAL.keys()
+
+
+def with_disks(name, *numbers, **spec):
+    disks = [{"name": f"v{n}", "awsElasticBlockStore": {"volumeID": f"vol-{n}"}} for n in numbers]
+    return pod(name, volumes=disks, **spec)
+
+
+def test_a_disk_limit_comes_from_the_node_then_the_arguments_then_the_instance_type():
+    nodes = [
+        node("usual"),
+        node("nitro", labels={"node.kubernetes.io/instance-type": "m5.large"}),
+        node("stated", allocatable={"attachable-volumes-aws-ebs": "40"}),
+    ]
+    world = driver("EBSLimits", *nodes)
+    found = [feasible(world, with_disks("p", *range(count))) for count in (25, 26, 39, 40, 41)]
+    assert [len(names) for names in found] == [3, 2, 2, 1, 0]
+    assert feasible(driver("EBSLimits", *nodes, maxVolumes=1), with_disks("p", 1, 2)) == ["stated"]
+
+
+def test_a_full_node_gains_room_by_eviction_deletion_or_migration():
+    world = driver(
+        "EBSLimits", node("a"), with_disks("old", 1, nodeName="a"), with_disks("p", 2), maxVolumes=1
+    )
+    assert "1 node(s) exceed max volume count" in world.step().message
+    assert [victim.name for victim in world.judge(with_disks("urgent", 2, priority=1)).victims] == ["old"]
+    world.now += 20
+    world.delete("Pod", "old", "default")
+    assert world.drain() == {"p": "a"}
+    assert feasible(world, with_disks("q", 3)) == []
+    migrated = {"annotations": {"storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/aws-ebs"}}
+    world.put(resource("storage.k8s.io/v1", "CSINode", "a", meta=migrated))
+    assert feasible(world, with_disks("q", 3)) == ["a"]

@@ -256,7 +256,7 @@ def _as_before_1_24(
         if plugin["name"] in enabled or not named & {plugin["name"], "*"}
     ]
     # The spreading priorities need their PreScore too.
-    for name in enabled.keys() & {"SelectorSpread", "ServiceSpreading"} - named:
+    for name in sorted(enabled.keys() & ({"SelectorSpread", "ServiceSpreading"} - named)):
         whole.setdefault("enabled", []).append({"name": name})
 
 

@@ -7,6 +7,7 @@ from debug_scheduler.plugins.legacy.conditions import (
     NodeMemoryPressure,
     NodePIDPressure,
 )
+from debug_scheduler.plugins.legacy.disk_limits import AzureDiskLimits, CinderLimits, EBSLimits, GCEPDLimits
 from debug_scheduler.plugins.legacy.equal_priority import EqualPriority
 from debug_scheduler.plugins.legacy.node_label import NodeLabel
 from debug_scheduler.plugins.legacy.node_prefer_avoid_pods import NodePreferAvoidPods
@@ -21,5 +22,6 @@ from debug_scheduler.plugins.legacy.service_affinity import ServiceAffinity
 PLUGINS: tuple[type[Plugin], ...] = (
     NodeCondition, NodeMemoryPressure, NodeDiskPressure, NodePIDPressure, NodeLabel, ServiceAffinity,
     SelectorSpread, ServiceSpreading, NodePreferAvoidPods, NodeResourcesLeastAllocated,
-    NodeResourcesMostAllocated, NodeResourceLimits, EqualPriority,
+    NodeResourcesMostAllocated, NodeResourceLimits, EqualPriority, EBSLimits, GCEPDLimits,
+    AzureDiskLimits, CinderLimits,
 )  # fmt: skip
