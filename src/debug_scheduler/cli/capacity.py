@@ -48,7 +48,7 @@ def command(
     """
     from debug_scheduler.offline.capacity import capacity, find_target
 
-    snapshot = scheduling.change_nodes(source.load(), add_nodes, remove_nodes)
+    snapshot = scheduling.load(source, add_nodes, remove_nodes)
     namespace = (
         source.namespace if source.uses_cluster and not source.all_namespaces else source.shown_namespace
     )

@@ -53,7 +53,7 @@ def command(
 
     if config == ConfigOptions() and baseline is None:
         raise click.UsageError("Say what to compare: --config, --weight, --compact, --plugin or --baseline.")
-    snapshot = scheduling.change_nodes(source.load(), add_nodes, remove_nodes)
+    snapshot = scheduling.load(source, add_nodes, remove_nodes)
     if reschedule or not snapshot.pending_pods():
         snapshot = rescheduled(snapshot)
         output.note("Placing every pod afresh, except DaemonSets' and static ones.")

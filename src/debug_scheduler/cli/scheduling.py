@@ -12,6 +12,7 @@ import click
 
 from debug_scheduler.cli import output
 from debug_scheduler.cli.config_options import ConfigOptions
+from debug_scheduler.cli.options import Source
 from debug_scheduler.errors import UserError
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ extenders_option = click.option(
 
 
 def node_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives the command `add_nodes` and `remove_nodes`, for `change_nodes`."""
+    """Gives the command `add_nodes` and `remove_nodes`, for `load`."""
     remove = click.option(
         "--remove-node",
         "remove_nodes",
@@ -56,10 +57,14 @@ def policy_for(config: ConfigOptions, snapshot: Snapshot | None, call_extenders:
     )
 
 
-def change_nodes(snapshot: Snapshot, add_nodes: Sequence[str], remove_nodes: Sequence[str]) -> Snapshot:
+def load(source: Source, add_nodes: Sequence[str], remove_nodes: Sequence[str]) -> Snapshot:
+    """The cluster to schedule on."""
     from debug_scheduler.offline.whatif import find_nodes, without_nodes
 
+    snapshot = source.load()
     known = len(snapshot.warnings)
+    if source.uses_cluster:
+        snapshot = snapshot.with_missing_pods()
     lost = [node for each in remove_nodes for node in find_nodes(snapshot, each)]
     for each in add_nodes:
         snapshot = _add_nodes(snapshot, each)

@@ -37,7 +37,7 @@ def command(
     from debug_scheduler.offline.driver import NO_ANNOTATIONS, Driver
     from debug_scheduler.report.annotations import Budget
 
-    snapshot = scheduling.change_nodes(source.load(), add_nodes, remove_nodes)
+    snapshot = scheduling.load(source, add_nodes, remove_nodes)
     policy = scheduling.policy_for(config, snapshot, call_extenders)
     budget = Budget() if output_format else NO_ANNOTATIONS
     with output.progress("Scheduling") as progress:

@@ -142,7 +142,7 @@ def _admit_pod(pod: Manifest, store: Store) -> None:
 
 def _apply_limit_range(spec: Manifest, limit_range: Manifest) -> None:
     name = limit_range["metadata"]["name"]
-    items = limit_range.get("spec", {}).get("limits", ())
+    items = limit_range.get("spec", {}).get("limits") or ()
     for path, container in containers_of(spec):
         resources = container["resources"]
         for item in items:
@@ -274,7 +274,7 @@ def _default_storage_class(claim: Manifest, store: Store) -> None:
 
 
 def _default_limit_range(limit_range: Manifest) -> None:
-    for item in limit_range.get("spec", {}).get("limits", ()):
+    for item in limit_range.get("spec", {}).get("limits") or ():
         if item["type"] == "Container":
             default = item.get("max", {}) | item.get("default", {})
             request = item.get("min", {}) | default | item.get("defaultRequest", {})

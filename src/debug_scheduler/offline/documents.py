@@ -131,8 +131,7 @@ def _parse_json(text: str, name: str) -> list[tuple[str, Any]]:
         line, counted = line + text.count("\n", counted, position), position
         value, position = decoder.raw_decode(text, position)
         documents.append((f"{name}:{line}", value))
-    # Only this decoder lets NaN and half a surrogate pair through.
-    msgspec.json.encode(documents)
+    msgspec.json.encode(documents)  # Raises for half a surrogate pair, which this decoder lets through.
     return documents
 
 

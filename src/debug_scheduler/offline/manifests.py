@@ -1,7 +1,7 @@
 """Finds the manifests in documents: single objects, Lists, and our own or the simulator's snapshots."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,15 +41,28 @@ class Manifests:
     _checker: Checker = field(default_factory=Checker)
     _doubts: set[str] = field(default_factory=set)
 
-    def read_files(self, sources: Iterable[documents.Source]) -> None:
-        for source in documents.files_in(sources):
-            parsed = documents.parse(documents.read_text(source), documents.display_name(source))
+    def read_files(self, sources: Collection[documents.Source]) -> None:
+        empty = []
+        files = list(documents.files_in(sources))
+        for source in files:
+            name = documents.display_name(source)
+            parsed = [
+                (where, found)
+                for where, found in documents.parse(documents.read_text(source), name)
+                if found is not None
+            ]
+            if not parsed:
+                empty.append(name)
             for where, document in parsed:
                 # A folder may hold a chart's values and other YAML that is no manifest.
                 if source not in sources and not _looks_like_manifests(document):
                     self.warnings.append(f"{where}: skipped, since it is not a Kubernetes object")
                 else:
                     self.add(document, where)
+        # A failed `kubectl get` or `helm template` leaves this, and must not pass for a cluster that is fine.
+        if empty and len(empty) == len(files):
+            raise UserError(f"{empty[0]}: is empty")
+        self.warnings += [f"{name}: is empty" for name in empty]
 
     def add(self, document: Any, where: str, depth: int = 0) -> None:
         if depth > documents.MAX_DEPTH:
@@ -147,7 +160,7 @@ def _looks_like_manifests(document: Any) -> bool:
     if isinstance(document, list):
         return any(isinstance(item, dict) and "kind" in item for item in document)
     if not isinstance(document, dict):
-        return document is None
+        return False
     return bool(document.keys() & {"kind", "metadata"}) or document.keys() >= {"pods", "nodes"}
 
 

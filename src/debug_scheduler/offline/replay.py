@@ -12,7 +12,7 @@ from debug_scheduler.offline.recording import Change, Recording
 from debug_scheduler.offline.schema import RESULT_ANNOTATIONS, Manifest
 from debug_scheduler.offline.simulation import Simulation
 from debug_scheduler.offline.snapshot import Snapshot
-from debug_scheduler.offline.store import changed, finished, stable_uid
+from debug_scheduler.offline.store import changed, finished, key_of, stable_uid
 from debug_scheduler.offline.values import Invalid
 from debug_scheduler.report.annotations import Budget
 
@@ -59,6 +59,7 @@ class _Player:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._versions = itertools.count(2)
+        self._uids: dict[tuple[str, ...], str] = {}  # Of what the recording holds; we may have evicted some.
         self.recorded_nodes: dict[str, str] = {}  # By UID.
 
     def apply(self, change: Change) -> None:
@@ -68,13 +69,15 @@ class _Player:
         if not kind.namespaced:
             del metadata["namespace"]
         metadata["name"] = metadata.get("name") or f"{metadata.get('generateName')}{next(self._versions)}"
-        before = driver.store.find(manifest)
+        before, key = driver.store.find(manifest), (kind.name, *key_of(manifest))
         if change.event == "Delete":
+            self._uids.pop(key, None)
             if before:
                 driver.delete(before)
             return
-        if not before and not metadata.get("uid"):  # A name may be used again, by another object.
-            metadata["uid"] = stable_uid(change.where)
+        metadata["uid"] = self._uids[key] = (
+            metadata.get("uid") or self._uids.get(key) or stable_uid(change.where)
+        )
         try:
             admit(manifest, driver.store)
         except Invalid as error:

@@ -96,12 +96,13 @@ class Checker:
             checks[field] = partial(self._shared, checks[field], {})
         texts = frozenset(field for field, check in checks.items() if check is _string)
         required = [field for field, kind in fields.items() if kind and kind.endswith("!")]
+        lists = {field for field, kind in fields.items() if kind and kind.startswith("[]")}
         rule = RULES.get(name)
 
         def check_record(value: Any) -> Manifest:
             if not isinstance(value, dict):
                 raise _mismatch("a mapping", value)
-            copy = {}
+            copy: Manifest = {}
             for field, item in value.items():
                 if type(item) is str and field in texts:
                     copy[field] = item
@@ -117,8 +118,11 @@ class Checker:
                     raise
             for field in required:
                 if field not in copy:
-                    raise Invalid("is required", field)
-            if rule:
+                    # The API server writes an empty list as null, as in a CSINode without drivers.
+                    if field not in lists or not (self._stored or field in value):
+                        raise Invalid("is required", field)
+                    copy[field] = []
+            if rule and not self._settled:
                 rule(copy)
             return copy
 

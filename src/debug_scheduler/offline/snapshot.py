@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import gzip
-import itertools
 import os
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,17 +15,12 @@ from debug_scheduler.errors import UserError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.offline import claims
-from debug_scheduler.offline.admission import admit, stored
+from debug_scheduler.offline.applying import Applying
 from debug_scheduler.offline.documents import Source, to_yaml, without_gc
-from debug_scheduler.offline.manifests import API_VERSION, Manifests, refusal, title
+from debug_scheduler.offline.manifests import API_VERSION, Manifests
 from debug_scheduler.offline.schema import Manifest, scrubbed
-from debug_scheduler.offline.store import Store, key_of, pending
-from debug_scheduler.offline.values import Invalid, suggestion
-from debug_scheduler.offline.workloads import WORKLOADS, Workloads
-
-# Admission reads these, so they go in first, wherever they stand in the files.
-_ADMITTED_FIRST = ("PriorityClass", "RuntimeClass", "LimitRange", "StorageClass")
-_WORKLOAD_NAMES = frozenset(kind.name for kind in WORKLOADS)
+from debug_scheduler.offline.store import Store, pending
+from debug_scheduler.offline.values import suggestion
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +77,7 @@ class Snapshot:
         """The manifests are taken over, not copied."""
         store, unseen = self.store.copy(), (*self.unseen, *manifests.unseen)
         store.unseen_kinds = _unseen_kinds(unseen)
-        warnings = _Applying(store, namespace).apply(manifests.objects)
+        warnings = Applying(store, namespace).apply(manifests.objects)
         if manifests.skipped["CronJob"]:
             warnings.append("CronJobs are skipped; to place their pods, give a Job")
         return Snapshot(
@@ -94,6 +87,12 @@ class Snapshot:
             (*self.warnings, *manifests.warnings, *warnings),
             self.taken_at or manifests.taken_at,
         )
+
+    def with_missing_pods(self) -> Snapshot:
+        """For one from a server: give pods to workloads that have none, as reading it from a file would."""
+        store = self.store.copy()
+        warnings = Applying(store, "default").expand_all()
+        return replace(self, store=store, warnings=(*self.warnings, *warnings))
 
     def without(self, *objects: Mapping[str, Any]) -> Snapshot:
         """Remove some of this snapshot's objects. A pod takes the claims that it owns with it."""
@@ -170,101 +169,3 @@ def _without_keys(config: Any) -> Any:
     if isinstance(config, dict):
         return {key: _without_keys(value) for key, value in config.items() if key.lower() != "keydata"}
     return [_without_keys(item) for item in config] if isinstance(config, list) else config
-
-
-class _Applying:
-    """One `kubectl apply`, and the controllers' response to it."""
-
-    def __init__(self, store: Store, namespace: str) -> None:
-        self._store = store
-        self._namespace = namespace
-        self._warnings: list[str] = []
-        self._found_at: dict[tuple[str, str, str], str] = {}
-        self._new: dict[str, list[Manifest]] = defaultdict(list)
-        self._numbers = itertools.count()
-
-    def apply(self, objects: list[tuple[str, Manifest]]) -> list[str]:
-        store = self._store
-        daemon_sets, old_nodes = list(store.all(kinds.DAEMON_SET)), {key_of(n) for n in store.all(kinds.NODE)}
-        for _, manifest in objects:
-            self._name(manifest)
-        self._retire([manifest for _, manifest in objects if manifest["kind"] in _WORKLOAD_NAMES])
-        for where, manifest in sorted(objects, key=lambda each: each[1]["kind"] not in _ADMITTED_FIRST):
-            self._add(where, manifest)
-        for name in sorted({manifest["metadata"].get("namespace", "default") for _, manifest in objects}):
-            if not store.get(kinds.NAMESPACE, name):
-                self._add("", {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-        made = [claim for pod in self._current("Pod") for claim in claims.create_pod_claims(store, pod)]
-        made += self._expand(
-            daemon_sets, [node for node in self._current("Node") if key_of(node) not in old_nodes]
-        )
-        self._warnings += claims.bind_claims(store, [*self._current(kinds.VOLUME_CLAIM.name), *made])
-        claims.count_disruptions(store, self._current(kinds.DISRUPTION_BUDGET.name))
-        if full := [n for n in self._current("Node") if "pods" not in n["status"].get("allocatable", ())]:
-            self._warnings.append(f"{title(full[0])} gives no status.allocatable.pods, so no pod fits on it")
-        return self._warnings
-
-    def _current(self, kind: str) -> list[Manifest]:
-        """The new objects of a kind, less those that a later one replaced."""
-        return [manifest for manifest in self._new[kind] if self._store.find(manifest) is manifest]
-
-    def _name(self, manifest: Manifest) -> None:
-        metadata = manifest["metadata"]
-        if kinds.BY_NAME[manifest["kind"]].namespaced:
-            metadata["namespace"] = metadata.get("namespace") or self._namespace
-        else:
-            metadata.pop("namespace", None)
-        while not metadata.get("name"):
-            metadata["name"] = f"{metadata['generateName']}{next(self._numbers)}"
-            if self._store.find(manifest):
-                del metadata["name"]
-
-    def _retire(self, workloads: list[Manifest]) -> None:
-        """A workload given again is taken to have finished rolling out."""
-        replaced = [old for new in workloads if (old := self._store.find(new))]
-        if replaced:
-            existing = Workloads(self._store)
-            for workload in replaced:
-                if count := existing.remove_pods(workload):
-                    self._warnings.append(
-                        f"{title(workload)} is given again, so its {count} pods are replaced"
-                    )
-
-    def _add(self, where: str, manifest: Manifest) -> None:
-        key = (manifest["kind"], *key_of(manifest))
-        if key in self._found_at and len(self._warnings) < 20:
-            self._warnings.append(f"{where}: {title(manifest)} replaces the one at {self._found_at[key]}")
-        self._found_at[key] = where
-        if not stored(manifest):
-            self._new[manifest["kind"]].append(manifest)
-        try:
-            admit(manifest, self._store)
-        except Invalid as error:
-            raise refusal(where, manifest, error) from None
-        self._store.put(manifest)
-
-    def _expand(self, old_daemon_sets: list[Manifest], new_nodes: list[Manifest]) -> list[Manifest]:
-        """Workloads that were here before have had their turn, except DaemonSets on new nodes."""
-        store = self._store
-        given = [
-            w for kind in WORKLOADS for w in store.all(kind) if (kind.name, *key_of(w)) in self._found_at
-        ]
-        growing = [each for each in old_daemon_sets if new_nodes and store.find(each) is each]
-        if not given and not growing:
-            return []
-        workloads = Workloads(store)
-        for index, workload in enumerate([*growing, *given]):
-            try:
-                if index < len(growing):
-                    workloads.run_daemons(workload, new_nodes)
-                elif self._pods_would_show(workload) and workloads.lacks_pods(workload):
-                    workloads.expand(workload)
-            except Invalid as error:
-                raise refusal(
-                    self._found_at.get((workload["kind"], *key_of(workload)), ""), workload, error
-                ) from None
-        return workloads.claims
-
-    def _pods_would_show(self, workload: Manifest) -> bool:
-        """A cluster's workload may have pods that we were not allowed to list."""
-        return "Pod" not in self._store.unseen_kinds or workload["metadata"]["resourceVersion"] == "1"

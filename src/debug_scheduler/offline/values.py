@@ -39,7 +39,6 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "ExactDeviceRequest.allocationMode": ("ExactCount", "All"),
     "JobSpec.completionMode": ("NonIndexed", "Indexed"),
     "LabelSelectorRequirement.operator": _SET_OPERATORS,
-    "LimitRangeItem.type": ("Container", "Pod", "PersistentVolumeClaim"),
     "NodeSelectorRequirement.operator": (*_SET_OPERATORS, "Gt", "Lt"),
     "PersistentVolumeClaimSpec.accessModes": _ACCESS_MODES,
     "PersistentVolumeClaimSpec.volumeMode": ("Filesystem", "Block"),
@@ -151,6 +150,12 @@ def _budget(spec: dict[str, Any]) -> None:
             raise Invalid("must be a whole number or a percentage", field)
 
 
+def _limit(item: dict[str, Any]) -> None:
+    standard = ("Container", "Pod", "PersistentVolumeClaim")
+    if item["type"] not in standard and "/" not in item["type"]:
+        raise Invalid(f"must be one of {', '.join(standard)}{suggestion(item['type'], standard)}", "type")
+
+
 def _topology_key(term: dict[str, Any]) -> None:
     if not term["topologyKey"]:
         raise Invalid("must not be empty", "topologyKey")
@@ -158,6 +163,7 @@ def _topology_key(term: dict[str, Any]) -> None:
 
 RULES: dict[str, Callable[[dict[str, Any]], None]] = {
     "LabelSelectorRequirement": _requirement,
+    "LimitRangeItem": _limit,
     "NodeSelectorRequirement": _requirement,
     "NodeSelectorTerm": _node_term,
     "NodeStatus": _node_status,
