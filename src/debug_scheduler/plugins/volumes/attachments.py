@@ -10,12 +10,14 @@ from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.records import Record
 from debug_scheduler.model.selectors import Labels
-from debug_scheduler.model.storage import Claim, PersistentVolume, StorageClass, VolumeAttachment
+from debug_scheduler.model.storage import Claim, CsiNode, PersistentVolume, StorageClass, VolumeAttachment
 from debug_scheduler.model.volumes import InTreeSources
 from debug_scheduler.plugins.volumes.links import Links
 from debug_scheduler.plugins.volumes.migration import (
     BY_PLUGIN,
     NEVER_COUNTED,
+    PORTWORX,
+    Migration,
     Untranslatable,
     handle_of,
     migration_of,
@@ -36,16 +38,16 @@ class Resolver:
     def __init__(self, cluster: Cluster, on_read: Callable[[_Address], None] = lambda address: None) -> None:
         self._cluster, self._on_read = cluster, on_read
 
-    def of_pod(self, pod: Pod) -> set[Attachment]:
-        """Leaves out what cannot be told."""
+    def of_pod(self, pod: Pod, node: str | None) -> set[Attachment]:
+        """What would count on that node, or with None on some node. Leaves out what cannot be told."""
         found = set()
         for volume in pod.volumes:
             name = volume.claim_name(pod.name)
             if name is None:
-                attachment = _of_in_tree(volume, {})
+                attachment = self._of_in_tree(volume, {}, node)
             else:
                 claim = self._get(Claim, name, pod.namespace)
-                attachment = self._of_claim(claim) if claim else None
+                attachment = self._of_claim(claim, node) if claim else None
             if attachment is not None and all(attachment):
                 found.add(attachment)
         return found
@@ -56,29 +58,39 @@ class Resolver:
             return None
         return Attachment(record.spec.attacher, volume.spec.csi.volume_handle)
 
-    def _of_claim(self, claim: Claim) -> Attachment | None:
+    def _of_claim(self, claim: Claim, node: str | None) -> Attachment | None:
         if claim.spec.volume_name and (volume := self._get(PersistentVolume, claim.spec.volume_name)):
             if csi := volume.spec.csi:
                 return Attachment(csi.driver, csi.volume_handle)
-            return _of_in_tree(volume.spec, volume.metadata.labels)
+            return self._of_in_tree(volume.spec, volume.metadata.labels, node)
         storage_class = self._get(StorageClass, claim.class_name)
         if storage_class is None or storage_class.provisioner in NEVER_COUNTED:
             return None
         migration = BY_PLUGIN.get(storage_class.provisioner)
+        if migration and not self._counts(migration, node):
+            return None
         driver = migration.driver if migration else storage_class.provisioner
         return Attachment(driver, "\0" + "/".join(claim.key))  # It has no handle yet, and this is like none.
+
+    def _of_in_tree(self, source: InTreeSources, labels: Labels, node: str | None) -> Attachment | None:
+        migration = migration_of(source)
+        if migration is None or not self._counts(migration, node):
+            return None
+        try:
+            return Attachment(migration.driver, handle_of(source, labels))
+        except Untranslatable:
+            return None
+
+    def _counts(self, migration: Migration, node: str | None) -> bool:
+        """Portworx alone is not taken as migrated until the node says so."""
+        if migration is not PORTWORX or node is None:
+            return True
+        record = self._get(CsiNode, node)
+        return record is not None and migration.plugin in record.migrated_plugins
 
     def _get(self, record_type: type[R], name: str, namespace: str = "") -> R | None:
         self._on_read((record_type, namespace, name))
         return self._cluster.get(record_type, name, namespace)
-
-
-def _of_in_tree(source: InTreeSources, labels: Labels) -> Attachment | None:
-    migration = migration_of(source)
-    try:
-        return Attachment(migration.driver, handle_of(source, labels)) if migration else None
-    except Untranslatable:
-        return None
 
 
 class Tally(NamedTuple):
@@ -142,8 +154,9 @@ class Attachments(Index):
     def _count(self, row: int) -> Tally:
         read: set[_Address] = set()
         resolver, nodes = Resolver(self.cluster, read.add), self.cluster.nodes
-        used = Counter(a for pod in nodes.pods[row].values() if pod.volumes for a in resolver.of_pod(pod))
-        recorded = frozenset(filter(None, map(resolver.of_record, self._records_on(nodes.nodes[row].name))))
+        name, pods = nodes.nodes[row].name, nodes.pods[row].values()
+        used = Counter(a for pod in pods if pod.volumes for a in resolver.of_pod(pod, name))
+        recorded = frozenset(filter(None, map(resolver.of_record, self._records_on(name))))
         return Tally(used, recorded, tuple(read)) if used or read else _EMPTY
 
     def _records_on(self, node: str) -> Iterator[VolumeAttachment]:

@@ -67,7 +67,7 @@ def disk_holders(cluster: Cluster, pod: Pod) -> dict[str, list[Pod]]:
 
 def attach_facts(cluster: Cluster, pod: Pod, node: str) -> list[AttachFacts]:
     """For each of the pod's drivers that has a limit on the node."""
-    row, wanted = cluster.nodes.row_of[node], Resolver(cluster).of_pod(pod)
+    row, wanted = cluster.nodes.row_of[node], Resolver(cluster).of_pod(pod, node)
     tally, facts = Attachments.of(cluster).tally(row), []
     for driver in sorted({attachment.driver for attachment in wanted}):
         if (limit := int(cluster.index(NodeDrivers).limits(driver)[row])) >= 0:

@@ -1,5 +1,7 @@
 """Keeps each node within the number of volumes that its CSI drivers can attach."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Counts, Mask
@@ -21,7 +23,7 @@ from debug_scheduler.plugins.volumes.claims import (
     with_claim,
 )
 from debug_scheduler.plugins.volumes.drivers import NodeDrivers
-from debug_scheduler.plugins.volumes.migration import Untranslatable, handle_of
+from debug_scheduler.plugins.volumes.migration import PORTWORX, Untranslatable, handle_of
 
 TOO_MANY = unschedulable("VolumeLimitReached", "node(s) exceed max volume count")
 
@@ -41,6 +43,8 @@ class NodeVolumeLimits(VolumePlugin):
         if change.kind is kinds.CSI_NODE:
             limits = new.limits if new else {}
             eased = {driver for driver, limit in old.limits.items() if limits.get(driver, limit + 1) > limit}
+            if new and new.migrated_plugins != old.migrated_plugins:
+                eased.add(PORTWORX.driver)
         elif new is not None:
             return None
         elif change.kind is kinds.VOLUME_ATTACHMENT:
@@ -49,7 +53,7 @@ class NodeVolumeLimits(VolumePlugin):
             return lambda pod: True
         else:
             return None
-        return (lambda pod: any(a.driver in eased for a in resolver.of_pod(pod))) if eased else None
+        return (lambda pod: any(a.driver in eased for a in resolver.of_pod(pod, None))) if eased else None
 
     def pre_filter(self, cycle: Cycle) -> Filter | None:
         pod, cluster = cycle.pod, cycle.cluster
@@ -57,12 +61,12 @@ class NodeVolumeLimits(VolumePlugin):
             volume.claim_name(pod.name) is not None or volume.is_migratable for volume in pod.volumes
         ):
             return None
-        wanted = Resolver(cluster).of_pod(pod)
+        wanted = Resolver(cluster).of_pod(pod, None)
         drivers = sorted({attachment.driver for attachment in wanted})
         for name in drivers:
             if (driver := cluster.get(CsiDriver, name)) and driver.spec.prevent_pod_scheduling_if_missing:
                 cycle.trace.unmodelled.append(f"CSIDriver {name}: spec.preventPodSchedulingIfMissing")
-        limits = [_Limit(cluster, name, {a for a in wanted if a.driver == name}) for name in drivers]
+        limits = [limit for name in drivers for limit in _limits(cluster, pod, name, wanted)]
 
         def judge(view: View, standing: Mask) -> Verdicts | None:
             if standing.any() and (rejection := _check_volumes(view, standing, pod)):
@@ -90,23 +94,30 @@ def _check_volumes(view: View, standing: Mask, pod: Pod) -> Rejection | None:
     return None
 
 
+def _limits(cluster: Cluster, pod: Pod, driver: str, wanted: set[Attachment]) -> Iterator["_Limit"]:
+    node_drivers = cluster.index(NodeDrivers)
+    limits = node_drivers.limits(driver)
+    cases = [(wanted, limits)]
+    if driver == PORTWORX.driver:  # Its in-tree volumes count only on the nodes that have migrated them.
+        migrated, native = node_drivers.migrated(PORTWORX.plugin), Resolver(cluster).of_pod(pod, "")
+        cases = [(wanted, np.where(migrated, limits, -1)), (native, np.where(migrated, -1, limits))]
+    for attachments, column in cases:
+        if (column >= 0).any():
+            yield _Limit(cluster, driver, {a for a in attachments if a.driver == driver}, column)
+
+
 class _Limit:
     """One driver's limit on every node, for a pod that wants these of its volumes."""
 
-    def __init__(self, cluster: Cluster, driver: str, wanted: set[Attachment]) -> None:
-        self._cluster, self._driver, self._wanted = cluster, driver, wanted
-        self._limits = cluster.index(NodeDrivers).limits(driver)
-        self._applies = bool((self._limits >= 0).any())
-        if self._applies:
-            self._index, self._resolver = Attachments.of(cluster), Resolver(cluster)
-            self._new: Counts = np.full(len(cluster.nodes), len(wanted))
-            for attachment in wanted:
-                self._new[list(self._index.rows_using[attachment])] -= 1
-            self._totals = self._index.counts(driver) + self._new
+    def __init__(self, cluster: Cluster, driver: str, wanted: set[Attachment], limits: Counts) -> None:
+        self._cluster, self._driver, self._wanted, self._limits = cluster, driver, wanted, limits
+        self._index, self._resolver = Attachments.of(cluster), Resolver(cluster)
+        self._new: Counts = np.full(len(cluster.nodes), len(wanted))
+        for attachment in wanted:
+            self._new[list(self._index.rows_using[attachment])] -= 1
+        self._totals = self._index.counts(driver) + self._new
 
     def exceeded(self, view: View, standing: Mask) -> Mask:
-        if not self._applies:
-            return np.zeros(len(view), np.bool_)
         limits = view.take(self._limits)
         totals = view.take(self._totals) + view.shift((self, "alone"), self._holds_alone)
         exceeded: Mask = (limits >= 0) & (view.take(self._new) > 0) & (totals > limits)
@@ -117,7 +128,8 @@ class _Limit:
         return exceeded
 
     def _held_by(self, pod: Pod) -> list[Attachment]:
-        return [a for a in self._resolver.of_pod(pod) if a.driver == self._driver] if pod.volumes else []
+        held = self._resolver.of_pod(pod, pod.node_name) if pod.volumes else ()
+        return [attachment for attachment in held if attachment.driver == self._driver]
 
     def _holds_alone(self, pod: Pod) -> int:
         """How many attachments leave with a pod that shares none."""
