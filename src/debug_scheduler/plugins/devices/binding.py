@@ -1,0 +1,127 @@
+"""PreBind: writes each claim's finalizer, allocation and reservation, or takes them all back."""
+
+import contextlib
+from functools import partial
+
+import msgspec
+
+from debug_scheduler.cluster.state import Cluster
+from debug_scheduler.framework.cycle import Refusal
+from debug_scheduler.framework.effects import Conflict, Patch, Remote
+from debug_scheduler.model import kinds
+from debug_scheduler.model.devices import Allocation, Json, ResourceClaim
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.records import is_newer
+from debug_scheduler.plugins.devices.ledger import Ledger, Promise
+
+FINALIZER = "resource.kubernetes.io/delete-protection"
+DEALLOCATED: Json = {"allocation": None, "reservedFor": None, "devices": None}
+# A conflict means that another writer got through, and a claim has at most 256 consumers.
+_MOST_TRIES = 300
+_CACHE_PATIENCE = 30.0
+
+_decode = msgspec.json.Decoder(ResourceClaim).decode
+
+
+def status_patch(claim: ResourceClaim, status: Json) -> Patch:
+    body = {"metadata": {"resourceVersion": claim.metadata.resource_version}, "status": status}
+    return Patch(kinds.RESOURCE_CLAIM, *claim.key, body, "status")
+
+
+class ClaimWriter:
+    """For one claim of one pod. Pods that share a promise each try to write it, and the first one wins."""
+
+    def __init__(
+        self, cluster: Cluster, pod: Pod, claim: ResourceClaim, expected: Allocation, promise: Promise | None
+    ) -> None:
+        self._cluster, self._pod, self._claim = cluster, pod, claim
+        self._expected, self._promise = expected, promise
+        self._touched = False
+
+    async def write(self, remote: Remote) -> None:
+        claim = await remote.read(self._cached) or self._claim
+        for _ in range(_MOST_TRIES):
+            try:
+                await self._try_write(remote, claim)
+                return
+            except Conflict:
+                claim = await self._fetch(remote)
+        raise Refusal(f"add reservation to claim {claim}: it keeps changing")
+
+    async def undo(self, remote: Remote) -> None:
+        """Also after a write that failed, since it may have arrived all the same."""
+        for _ in range(_MOST_TRIES if self._touched else 0):
+            claim = await self._fetch(remote)
+            if self._pod.uid not in claim.consumers:
+                return
+            await self._note_written(remote, claim)
+            others = [entry for entry in claim.status.reserved_for if entry.get("uid") != self._pod.uid]
+            status = {"reservedFor": others} if others or self._promise is None else DEALLOCATED
+            with contextlib.suppress(Conflict):
+                await remote.patch(status_patch(claim, status))
+                return
+
+    async def _try_write(self, remote: Remote, claim: ResourceClaim) -> None:
+        if claim.metadata.deletion_timestamp or claim.metadata.uid != self._claim.metadata.uid:
+            raise Refusal(f"claim {claim} got deleted in the meantime")
+        status: Json = {}
+        if claim.status.allocation is None:
+            status["allocation"] = await self._standing_promise(remote, claim)
+            if FINALIZER not in claim.metadata.finalizers:
+                finalizers = [*claim.metadata.finalizers, FINALIZER]
+                metadata = {"resourceVersion": claim.metadata.resource_version, "finalizers": finalizers}
+                claim = _decode(await remote.patch(Patch(claim.KIND, *claim.key, {"metadata": metadata})))
+        elif claim.status.allocation != self._expected:
+            raise Refusal(f"claim {claim} got allocated elsewhere in the meantime")
+        if self._pod.uid not in claim.consumers:
+            consumer = {"resource": "pods", "name": self._pod.name, "uid": self._pod.uid}
+            status["reservedFor"] = [*claim.status.reserved_for, consumer]
+            self._touched = True
+            claim = _decode(await remote.patch(status_patch(claim, status)))
+        await self._note_written(remote, claim)
+
+    async def _standing_promise(self, remote: Remote, claim: ResourceClaim) -> Json:
+        """Only a cache that has reached this version can say that the devices are still set aside."""
+
+        def has_caught_up() -> bool:
+            cached, version = self._cached(), claim.metadata.resource_version
+            return cached is None or not is_newer(version, cached.metadata.resource_version)
+
+        def stands() -> bool:
+            return Ledger.of(self._cluster).promises.get(claim.metadata.uid) is self._promise
+
+        if self._promise is not None and await remote.wait_until(has_caught_up, _CACHE_PATIENCE):
+            if await remote.read(stands):
+                return self._promise.body
+            cached = await remote.read(self._cached)
+            if cached is not None and cached.status.allocation is not None:
+                raise Conflict
+        raise Refusal(f"claim {claim} got deallocated in the meantime")
+
+    async def _note_written(self, remote: Remote, claim: ResourceClaim) -> None:
+        if self._promise is not None:
+            await remote.read(lambda: Ledger.of(self._cluster).note_written(claim))
+
+    async def _fetch(self, remote: Remote) -> ResourceClaim:
+        return _decode(await remote.get(kinds.RESOURCE_CLAIM, *self._claim.key))
+
+    def _cached(self) -> ResourceClaim | None:
+        return self._cluster.records(ResourceClaim).get(self._claim.key)
+
+
+async def write_claims(cluster: Cluster, pod: Pod, writers: list[ClaimWriter], remote: Remote) -> None:
+    def mark(writing: bool) -> None:
+        ledger = Ledger.of(cluster)
+        (ledger.writers.add if writing else ledger.writers.discard)(pod.uid)
+
+    await remote.read(partial(mark, True))
+    try:
+        for writer in writers:
+            await writer.write(remote)
+    except Exception:
+        for writer in writers:
+            # The first error is the one to report. What is left stays usable by this pod's next attempt.
+            with contextlib.suppress(Exception):
+                await writer.undo(remote)
+        raise
+    await remote.read(partial(mark, False))

@@ -1,0 +1,66 @@
+"""What a node has for each of a pod's device requests, for explaining a rejection."""
+
+from typing import NamedTuple
+
+from debug_scheduler.cluster.state import Cluster
+from debug_scheduler.framework.verdicts import Rejection
+from debug_scheduler.model.node import Node
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.plugins.devices.claims import claims_of, requests_of
+from debug_scheduler.plugins.devices.inventory import Inventory
+from debug_scheduler.plugins.devices.ledger import Ledger
+from debug_scheduler.plugins.devices.question import Broken, Question
+
+
+class Supply(NamedTuple):
+    """Each request is counted alone: all may have enough and still clash, or break a constraint."""
+
+    claim: str
+    request: str  # "request/subrequest" for each entry of `firstAvailable`.
+    device_class: str
+    wanted: int | None  # None for all that match.
+    matching: int
+    free: int  # Of those that match.
+    same: tuple[str, ...]  # The attributes on which its devices must agree.
+    error: str  # From a selector that failed on some device.
+
+    def __str__(self) -> str:
+        wanted = "all devices" if self.wanted is None else f"{self.wanted} device{'s' * (self.wanted != 1)}"
+        same = f" with the same {' and '.join(self.same)}" if self.same else ""
+        text = (
+            f"claim {self.claim}, request {self.request}: wants {wanted} of class {self.device_class}{same}"
+        )
+        return f"{text}; {self.matching} matching, {self.free} free" + (
+            f"; {self.error}" if self.error else ""
+        )
+
+
+def supply_on(cluster: Cluster, pod: Pod, node: Node) -> list[Supply]:
+    """For the claims still to be allocated. Empty if a claim or class is missing, which PreFilter reports."""
+    claims = claims_of(pod, cluster)
+    if isinstance(claims, Rejection) or not claims:
+        return []
+    ledger = Ledger.of(cluster)
+    requests = requests_of([claim for claim in claims if ledger.allocation(claim) is None], cluster)
+    if isinstance(requests, Rejection):
+        return []
+    question, pools = Question.of(requests), cluster.index(Inventory).pools_on(node)
+    aspects = [a for pool in pools for a in question.look_at(pool, ledger.taken.get(pool.id)).aspects]
+    supplies = []
+    for option in (option for options in requests for option in options):
+        answers = [aspect.matches[option.number] for aspect in aspects]
+        matching = [aspect for aspect, answer in zip(aspects, answers, strict=True) if answer is True]
+        rules = [rule for rule in option.claim.spec.constraints if option.is_among(rule.requests)]
+        supplies.append(
+            Supply(
+                claim=option.claim.metadata.name,
+                request=option.name,
+                device_class=option.wanted.device_class_name,
+                wanted=None if option.wants_all else option.wanted.count,
+                matching=len(matching),
+                free=sum(a.usable and (option.wanted.admin_access or not a.taken) for a in matching),
+                same=tuple(rule.match_attribute for rule in rules if rule.match_attribute),
+                error=next((answer.text for answer in answers if isinstance(answer, Broken)), ""),
+            )
+        )
+    return supplies

@@ -1,0 +1,126 @@
+"""Which devices are taken: by allocated claims, and by our allocations that the cache has yet to show."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import msgspec
+
+from debug_scheduler.cluster.state import Cluster, Index
+from debug_scheduler.model.devices import Allocation, Json, ResourceClaim
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.records import Record, is_newer
+
+PoolId = tuple[str, str]  # Driver and pool name.
+
+
+@dataclass(slots=True, eq=False)
+class Promise:
+    """An allocation in flight."""
+
+    body: Json
+    allocation: Allocation
+    written: str = ""  # The version of the claim that has it.
+
+    @classmethod
+    def of(cls, body: Json) -> "Promise":
+        return cls(body, msgspec.convert(body, Allocation))
+
+
+class Ledger(Index):
+    """Claims and pods go by UID. Read it through `Ledger.of`."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self.promises: dict[str, Promise] = {}
+        self.users: dict[str, set[str]] = {}  # By claim: the pods past Reserve that it does not list yet.
+        self.writers: set[str] = set()  # The pods whose PreBind may be writing.
+        self._claims_of: dict[str, set[str]] = {}
+        self._departed: set[str] = set()
+        self._counts: dict[PoolId, Counter[str]] = {}
+        self.taken: dict[PoolId, frozenset[str]] = {}
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Ledger":
+        ledger = cluster.index(cls)
+        # An edited pod also leaves its row, so only now is it known which have gone for good.
+        while ledger._departed:
+            uid = ledger._departed.pop()
+            if uid not in cluster.pods and uid not in ledger.writers:
+                ledger.release(uid)
+        return ledger
+
+    def allocation(self, claim: ResourceClaim) -> Allocation | None:
+        promise = self.promises.get(claim.metadata.uid)
+        return promise.allocation if promise else claim.status.allocation
+
+    def reserve(self, pod: str, claim: ResourceClaim, promise: Promise | None) -> None:
+        uid = claim.metadata.uid
+        if promise is not None and uid not in self.promises:
+            self.promises[uid] = promise
+            self._count(promise.allocation, 1)
+        if pod not in claim.consumers:
+            self.users.setdefault(uid, set()).add(pod)
+            self._claims_of.setdefault(pod, set()).add(uid)
+
+    def release(self, pod: str) -> None:
+        """A promise ends with its last pod, unless it is written: then only the cache can end it."""
+        self.writers.discard(pod)
+        for claim in list(self._claims_of.get(pod, ())):
+            self._unlink(pod, claim)
+            if claim not in self.users and claim in self.promises and not self.promises[claim].written:
+                self._end_promise(claim)
+
+    def note_written(self, claim: ResourceClaim) -> None:
+        """`claim` is the API server's answer, with the allocation."""
+        if promise := self.promises.get(claim.metadata.uid):
+            promise.written = claim.metadata.resource_version
+            cached = self.cluster.records(ResourceClaim).get(claim.key)
+            if cached is not None:
+                self._catch_up(cached)
+
+    def record_changed(self, old: Record | None, new: Record | None) -> None:
+        if isinstance(new, ResourceClaim):
+            self._count(new.status.allocation, 1)
+            self._catch_up(new)
+        if isinstance(old, ResourceClaim):
+            self._count(old.status.allocation, -1)
+            if new is None or new.metadata.uid != old.metadata.uid:
+                self._end_promise(old.metadata.uid)
+                for pod in list(self.users.get(old.metadata.uid, ())):
+                    self._unlink(pod, old.metadata.uid)
+
+    def pod_changed(self, row: int, pod: Pod, sign: int) -> None:
+        if sign < 0 and pod.uid in self._claims_of:
+            self._departed.add(pod.uid)
+
+    def _catch_up(self, claim: ResourceClaim) -> None:
+        uid, version = claim.metadata.uid, claim.metadata.resource_version
+        if (promise := self.promises.get(uid)) and (
+            claim.status.allocation is not None
+            or (promise.written and not is_newer(promise.written, version))
+        ):
+            self._end_promise(uid)
+        if uid in self.users:
+            for pod in self.users[uid] & claim.consumers:
+                self._unlink(pod, uid)
+
+    def _unlink(self, pod: str, claim: str) -> None:
+        for links, key, other in ((self.users, claim, pod), (self._claims_of, pod, claim)):
+            links[key].remove(other)
+            if not links[key]:
+                del links[key]
+
+    def _end_promise(self, claim: str) -> None:
+        if promise := self.promises.pop(claim, None):
+            self._count(promise.allocation, -1)
+
+    def _count(self, allocation: Allocation | None, sign: int) -> None:
+        for driver, name, device in allocation.taken if allocation else ():
+            pool = driver, name
+            counts = self._counts.setdefault(pool, Counter())
+            counts[device] += sign
+            if not counts[device]:
+                del counts[device]
+            self.taken[pool] = frozenset(counts)
+            if not counts:
+                del self._counts[pool], self.taken[pool]
