@@ -149,7 +149,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [debug-scheduler-policy]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

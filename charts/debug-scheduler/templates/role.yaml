@@ -18,7 +18,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ include "debug-scheduler.policyName" . }}]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

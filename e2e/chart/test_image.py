@@ -1,0 +1,80 @@
+"""The Dockerfile, built by buildah with no container engine and no registry: `make test-image`."""
+
+import functools
+import json
+import os
+import shutil
+import ssl
+
+import pytest
+
+from debug_scheduler.live.credentials import SERVICE_ACCOUNT
+from debug_scheduler.sandbox.workspace import LOOPBACK
+from e2e.chart.kubelet import Container
+from e2e.chart.release import Release
+from e2e.chart.test_lifecycle import SUMMARY, allocates_a_device, binds
+from e2e.chart.tools import CHECKOUT, environment, run
+from e2e.harness import node
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.bare,
+    pytest.mark.timeout(1800),
+    pytest.mark.skipif(
+        os.geteuid() != 0 or not (shutil.which("buildah") and shutil.which("debootstrap")),
+        reason="needs root, buildah and debootstrap",
+    ),
+]
+ENV = environment(BUILDAH_ISOLATION="chroot")
+
+
+@pytest.fixture
+def buildah(tmp_path):
+    """The command, with a store of its own."""
+    store = tmp_path / "store"
+    yield ["buildah", "--storage-driver=vfs", f"--root={store}/images", f"--runroot={store}/run"]
+    shutil.rmtree(store, ignore_errors=True)
+
+
+@pytest.fixture
+def built(buildah):
+    """The name of a working container made from the image."""
+    call = functools.partial(run, *buildah, env=ENV)
+    base = call("from", "scratch").strip()
+    root = call("mount", base).strip()
+    run("debootstrap", "--variant=minbase", "--include=python3,python3-venv", "bookworm", root)
+    # Trust what this machine trusts, so that pip works behind a proxy.
+    call("copy", base, ssl.get_default_verify_paths().cafile, "/etc/authorities.pem")
+    call("config", "--env=PIP_CERT=/etc/authorities.pem", "--env=PATH=/usr/sbin:/usr/bin", base)
+    call("commit", "--rm", base, "localhost/base")
+    call("build", "--pull-never", "--build-arg=BASE_IMAGE=localhost/base", "--tag=localhost/built", CHECKOUT)
+    return call("from", "--pull-never", "localhost/built").strip()
+
+
+def test_the_entry_point_schedules_with_in_cluster_credentials(buildah, built, cluster, start_pod):
+    config = json.loads(run(*buildah, "inspect", built))["OCIv1"]["config"]
+    inside = functools.partial(run, *buildah, "run", built, "--", env=ENV)
+    assert inside("id", "-u") == "65532\n"
+    installed = set(inside("pip", "freeze", "--exclude=debug-scheduler").lower().replace("_", "-").split())
+    assert installed <= set((CHECKOUT / "constraints.txt").read_text().split())
+    assert not [each for each in installed if each.startswith(("py-rattler=", "pytest="))]
+
+    class FromImage(Container):
+        def prepare(self, arguments, mounts, token, variables):
+            account = self._workspace.folder / "account"
+            account.mkdir()
+            (account / "token").write_text(token)
+            (account / "ca.crt").write_bytes(cluster.control_plane.ca_file.read_bytes())
+            flags = [
+                f"--env=KUBERNETES_SERVICE_HOST={LOOPBACK}",
+                f"--env=KUBERNETES_SERVICE_PORT={cluster.control_plane.port}",
+                f"--volume={account}:{SERVICE_ACCOUNT}:ro",
+                *(f"--volume={folder}:{path}" for path, folder in mounts.items()),
+            ]
+            return [*buildah, "run", *flags, built, "--", *config["Entrypoint"], *arguments], ENV
+
+    cluster.create(node("a"))
+    Release(kubeconfig=cluster.kubeconfig).install()
+    start_pod(cluster, "kube-system", "debug-scheduler", runtime=FromImage)
+    assert SUMMARY in binds(cluster)
+    allocates_a_device(cluster)
