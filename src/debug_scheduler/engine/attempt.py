@@ -25,6 +25,8 @@ def attempt(profile: Profile, cycle: Cycle) -> Decision:
         _decide(profile, decision)
     except PluginError as error:
         decision.fail_with(error)
+    except Exception as error:
+        decision.fail_with(PluginError.internal(Point.FILTER, error))
     return decision
 
 

@@ -26,8 +26,16 @@ class PluginError(Exception):
     """A plugin raised. It fails this attempt alone."""
 
     def __init__(self, point: Point, plugin: str, cause: str) -> None:
+        cause = cause.encode(errors="replace").decode()  # A lone surrogate could not be written.
         super().__init__(f'running {point} plugin "{plugin}": {cause}')
         self.point, self.plugin, self.cause = point, plugin, cause
+
+    @classmethod
+    def internal(cls, point: Point, error: Exception) -> "PluginError":
+        """A fault in our own code, around the plugins, must not take other pods with it either."""
+        wrapped = cls(point, "debug-scheduler", f"{type(error).__name__}: {error}")
+        wrapped.__cause__ = error
+        return wrapped
 
 
 class Refusal(Exception):

@@ -207,11 +207,13 @@ class Api:
         content_type: str = JSON,
         timeout: float = 30.0,
         retries: int | None = None,
+        before_try: Callable[[], None] | None = None,
     ) -> bytes:
         """The answer's body, or ApiError. `timeout` is for each try.
 
         `retries` counts further tries after a 5xx or no answer: by default 3 for a read and none for a
         write. A 429 or a first 401 is always tried again, since the server did nothing.
+        `before_try` runs after every wait, and may raise to call the request off.
         """
         if body is not None and not isinstance(body, bytes):
             body = msgspec.json.encode(body if isinstance(body, dict) else dict(body))
@@ -227,6 +229,8 @@ class Api:
                     await asyncio.sleep(wait)
             try:
                 async with contextlib.nullcontext() if is_lease else self._slots:
+                    if before_try is not None:
+                        before_try()
                     try:
                         async with asyncio.timeout(timeout):
                             response = await self._send(method, path, params, body, content_type)

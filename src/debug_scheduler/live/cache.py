@@ -84,6 +84,11 @@ class Cache:
         self._delivered = None
         self._pods.awaited.clear()
 
+    async def catch_up(self) -> None:
+        """A new leader must know all the room that the old one gave away."""
+        held = (kinds.POD, kinds.RESOURCE_CLAIM)
+        await asyncio.gather(*(self.reflectors[kind].catch_up() for kind in held if kind in self.reflectors))
+
     def _offer(self, raw: bytes) -> None:
         pod = decode_pod(raw)
         if self._delivered is not None:

@@ -42,7 +42,7 @@ class Effects:
         events: EventRecorder,
         metrics: Metrics,
     ) -> None:
-        self.stopping = False  # Pods that only wait are let go; writes in flight are finished.
+        self.stopping = asyncio.Event()  # Pods that only wait are let go; writes in flight are finished.
         self._api, self._scheduler, self._turns = api, scheduler, turns
         self._writer, self._events, self._metrics = writer, events, metrics
         self._unconfirmed: dict[str, float] = {}  # When each assumed pod was bound, by UID.
@@ -63,10 +63,10 @@ class Effects:
                 if work := await phase(partial(placement.pre_bind, name)):
                     before_waiting()
                     await self._pre_bind(placement, name, work)
-            if not placement.failed and (reason := self._why_not_bind(placement)):
-                raise PluginError(Point.BIND, next(iter(placement.profile.at[Point.BIND])), reason)
+            if not placement.failed:
+                self._check_bind(placement)
             if binder := await phase(placement.bind):
-                await self._bind(decision, binder)
+                await self._bind(placement, binder)
             elif not placement.failed:
                 with contextlib.suppress(
                     ApiError, Overtaken, NotLeading
@@ -79,6 +79,8 @@ class Effects:
             await self._abandon(placement, slow)
             self._settle(pod, cause)
             return
+        except Exception as error:
+            decision.fail_with(PluginError.internal(Point.BIND, error))
         if placement.failed:
             await self._abandon(placement, slow)
             await self.fail(decision)
@@ -106,10 +108,11 @@ class Effects:
             evicted = await asyncio.gather(*(self._evict(decision, victim) for victim in spared))
             spared = tuple(victim for victim, done in zip(spared, evicted, strict=True) if not done)
             self._turns.apply(partial(self._scheduler.release, pod.uid, retry=bool(spared)))
-        except (ApiError, Conflict, Overtaken, NotLeading) as cause:
-            if isinstance(cause, ApiError):
+        except Exception as cause:
+            if not isinstance(cause, Conflict | Overtaken | NotLeading):
                 self._metrics.write_errors.labels("status").inc()
-                log.warning("Cannot report a failure", pod=str(pod), error=str(cause))
+                unforeseen = not isinstance(cause, ApiError)
+                log.warning("Cannot report a failure", pod=str(pod), error=str(cause), exc_info=unforeseen)
             self._settle(pod, cause)
         finally:
             self._turns.apply(self._scheduler.cluster.evicting.difference_update, [v.uid for v in spared])
@@ -133,7 +136,7 @@ class Effects:
         changed, loop, began = asyncio.Event(), asyncio.get_running_loop(), time.monotonic()
         waiting.on_change = partial(loop.call_soon_threadsafe, changed.set)
         while not waiting.is_settled and (left := began + waiting.patience - time.monotonic()) > 0:
-            if self.stopping:
+            if self.stopping.is_set():
                 raise NotLeading
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), min(left, 0.25))
@@ -141,7 +144,7 @@ class Effects:
 
     async def _pre_bind(self, placement: Placement, name: str, work: RemoteWork) -> None:
         def why_give_up() -> str:
-            if self.stopping:
+            if self.stopping.is_set():
                 raise NotLeading
             return self._why_not_bind(placement)
 
@@ -168,10 +171,14 @@ class Effects:
             return f'node "{placement.node}" was deleted'
         return ""
 
-    async def _bind(self, decision: Decision, binder: str) -> None:
-        began = time.monotonic()
+    def _check_bind(self, placement: Placement) -> None:
+        if reason := self._why_not_bind(placement):
+            raise PluginError(Point.BIND, next(iter(placement.profile.at[Point.BIND])), reason)
+
+    async def _bind(self, placement: Placement, binder: str) -> None:
+        decision, began = placement.decision, time.monotonic()
         try:
-            await self._writer.bind(decision)
+            await self._writer.bind(decision, partial(self._check_bind, placement))
         except ApiError as error:
             self._metrics.write_errors.labels("bind").inc()
             raise PluginError(Point.BIND, binder, error.message) from None

@@ -21,7 +21,7 @@ from debug_scheduler.model.kinds import Kind
 log = structlog.get_logger(__name__)
 
 _LEASE = Kind("Lease", "coordination.k8s.io/v1", "leases", True)
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 0.5
 
 
 class _Lease(msgspec.Struct):

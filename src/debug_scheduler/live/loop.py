@@ -27,7 +27,6 @@ class Loop:
 
     async def run(self) -> None:
         """Until `stop`, and then until the writes in flight have ended."""
-        self._effects.stopping = False
         async with asyncio.TaskGroup() as writes:
             while True:
                 await self._slots.acquire()
@@ -43,12 +42,12 @@ class Loop:
                 await asyncio.sleep(0)  # Watches, probes and the Lease get their turn.
 
     def stop(self) -> None:
-        self._effects.stopping = True
+        self._effects.stopping.set()
         self._turns.changed.set()
 
     async def _next_entry(self) -> Entry | None:
         queue = self._scheduler.queue
-        while not self._effects.stopping:
+        while not self._effects.stopping.is_set():
             self._turns.changed.clear()
             entry, timer = await self._turns.quick(lambda: (queue.pop(), queue.next_timer()))
             if entry is not None:

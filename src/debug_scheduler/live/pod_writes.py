@@ -48,7 +48,7 @@ class PodWriter:
             raise
         return current if current.uid == pod.uid else None
 
-    async def bind(self, decision: Decision) -> None:
+    async def bind(self, decision: Decision, before_try: Callable[[], None]) -> None:
         """The annotations travel on the Binding, so that no pod is bound without them."""
 
         async def write(pod: Pod) -> None:
@@ -57,7 +57,8 @@ class PodWriter:
                 "metadata": {"name": pod.name, **_precondition(pod), "annotations": annotations.values},
                 "target": {"kind": "Node", "name": decision.node},
             }
-            await self._api.call("POST", POD.path(pod.namespace, pod.name, "binding"), body)
+            path = POD.path(pod.namespace, pod.name, "binding")
+            await self._api.call("POST", path, body, before_try=before_try)
             self._count(annotations, pod)
 
         try:

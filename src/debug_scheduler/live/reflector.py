@@ -13,6 +13,7 @@ import structlog
 from debug_scheduler.live.api import Api, ApiError, Status, backoff, decode_answer
 from debug_scheduler.live.logs import Outage
 from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.records import is_newer
 
 log = structlog.get_logger(__name__)
 
@@ -69,6 +70,9 @@ class Reflector:
         self._known: dict[str, str] = {}
         self._version = ""  # Where to resume watching; empty when a list is needed.
         self._turn_ends = 0.0
+        self._target = ""  # The version that `catch_up` waits for.
+        self._caught_up = asyncio.Event()
+        self._watching: asyncio.Timeout | None = None
         self._outage = Outage(log, f"watch {kind.plural}")
 
     async def run(self) -> None:
@@ -80,7 +84,13 @@ class Reflector:
                 if not self._version:
                     await self._list()
                     began = time.monotonic()
-                await self._watch()
+                async with asyncio.timeout(None) as self._watching:
+                    try:
+                        await self._watch()
+                    finally:
+                        self._watching = None
+            except TimeoutError:  # `catch_up` wants a fresh watch.
+                continue
             except ApiError as error:
                 wait = error.retry_after or 0.0
                 # The second is a server that is behind us, as after etcd was restored from a backup.
@@ -100,6 +110,29 @@ class Reflector:
             failures = 1 if self._version and time.monotonic() - began > 10 else failures + 1
             await asyncio.sleep(max(wait, backoff(failures)))
 
+    async def catch_up(self) -> None:
+        """Returns once the sink has all that the server had when this was called. The watch may be dead."""
+        params = {"resourceVersion": "0", "fieldSelector": "metadata.name=."}  # No object, only the version.
+        while True:
+            try:
+                answer = await self._api.call(
+                    "GET", self.kind.path(self._namespace), params=params, timeout=5
+                )
+                break
+            except ApiError:
+                await asyncio.sleep(1)
+        self._caught_up.clear()
+        self._target = decode_answer(answer, _Object).metadata.resource_version
+        self._check_target()
+        if self._target and self._watching is not None and not self._watching.expired():
+            self._watching.reschedule(0)
+        await self._caught_up.wait()
+
+    def _check_target(self, *, reached: bool = False) -> None:
+        if self._target and (reached or not is_newer(self._target, self._version)):
+            self._target = ""
+            self._caught_up.set()
+
     async def _list(self) -> None:
         unseen = set(self._known)
         version = ""
@@ -117,15 +150,17 @@ class Reflector:
         self._version = version
         self._tell("", self._sink.listed, version)
         self.synced.set()
+        self._check_target()
 
     async def _watch(self) -> None:
         # The server is asked to end the watch well within the inactivity timeout. So even for a kind that
         # never changes, a longer silence means a dead connection.
         seconds = max(1, int(self._inactivity_timeout * random.uniform(0.6, 0.8)))
+        target, began_at = self._target, self._version
         params = {
             "resourceVersion": self._version,
             "allowWatchBookmarks": "true",
-            "timeoutSeconds": str(seconds),
+            "timeoutSeconds": str(1 if target else seconds),
         }
         if self._field_selector:
             params["fieldSelector"] = self._field_selector
@@ -138,6 +173,9 @@ class Reflector:
                     if time.monotonic() > self._turn_ends:
                         await self._give_way()
                 self._outage.ended()
+                self._check_target()
+        # The version also rises with changes that we are not sent, so a watch that brings nothing counts.
+        self._check_target(reached=target == self._target and began_at == self._version)
 
     def _apply(self, event: _Event) -> None:
         if event.type == "ERROR":

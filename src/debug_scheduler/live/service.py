@@ -125,13 +125,18 @@ class Service:
             while not stop.is_set():
                 await _first_to_end(elector.acquire(), stop.wait())
                 if elector.is_leading() and not stop.is_set():
-                    await _first_to_end(self._work(), self._wind_down(stop), self._hold(elector))
+                    self._effects.stopping.clear()
+                    await _first_to_end(self._take_over(cache), self._wind_down(stop), self._hold(elector))
         finally:
             await elector.release()
 
+    async def _take_over(self, cache: Cache) -> None:
+        await _first_to_end(cache.catch_up(), self._effects.stopping.wait())
+        await self._work()
+
     async def _work(self) -> None:
         await self.loop.run()
-        await self.events.flush(1.0)
+        await self.events.flush(0.5)
 
     async def _wind_down(self, stop: asyncio.Event) -> None:
         await stop.wait()

@@ -34,7 +34,7 @@ def count_visited(trace: Trace) -> int:
 def telling_rows(trace: Trace, ranking: Sequence[int]) -> list[int]:
     """The most telling nodes first: the chosen one, a sample of each failure, and the runners-up."""
     rows = [] if trace.selected is None else [trace.selected]
-    if trace.nominated in trace.names:
+    if trace.nominated and trace.nominated in trace.names:
         rows.append(trace.names.index(trace.nominated))
     best = trace.scored[list(ranking)].tolist()
     rows += best[:2]
