@@ -1,0 +1,4 @@
+.PHONY: bench
+
+bench: $(DEV) ## Measure speed and memory beside kube-scheduler; ARGS="basic --rounds 1" picks a part
+	$(BIN)/python -m bench $(ARGS)
