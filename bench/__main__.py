@@ -1,4 +1,4 @@
-"""Runs the benchmarks, and prints each result as a line of JSON. Linux only; use an otherwise idle machine."""
+"""Runs the benchmarks and prints each result as a line of JSON. Needs Linux and an idle machine."""
 
 import argparse
 import json

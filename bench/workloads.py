@@ -1,4 +1,4 @@
-"""The nodes and pods that the benchmarks schedule. Requests differ from pod to pod, so no result can be reused."""
+"""The nodes and pods to schedule. Requests differ from pod to pod, so no result can be reused."""
 
 import random
 
