@@ -250,6 +250,6 @@ def _unlabel(key: str, facts: Particulars) -> Change:
         f"remove the pod's label {key}={facts.pod.labels[key]}",
         MODERATE + 1,
         lambda manifest: manifest["metadata"]["labels"].pop(key, None),
-        in_place=True,
+        # It could be edited in place, but kube-scheduler would not try the pod again for five minutes.
         caution="Services and controllers that select by that label would lose the pod.",
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
-from debug_scheduler.report.explain import claims
+from debug_scheduler.report.explain.claims import AWAITED
 from debug_scheduler.report.explain.particulars import Particulars
 from debug_scheduler.report.explain.schema import (
     Cause,
@@ -22,7 +22,7 @@ from debug_scheduler.report.explain.words import Why, listed
 MOST_GROUPS, MOST_NAMES, SAMPLES = 30, 10, 3
 
 # What has to happen for a cause to pass by itself, where that is not other pods' departure.
-_AWAITED = {
+_AWAITED = AWAITED | {
     "NodeUnschedulable": "the cordon is lifted",
     "UntoleratedTaint": "the node recovers",
     "PodAffinity": "a pod it must be near is placed",
@@ -98,9 +98,7 @@ def waiting_of(survey: Survey, particulars: Particulars) -> Waiting:
         text = f"No. No node would fit even if every other pod left{but}. The pod or the nodes must change."
         return Waiting(can_help=False, text=text)
     causes, rows = next(group for group in survey.groups() if hopeful[group[1]].any())
-    events = dict.fromkeys(
-        _AWAITED.get(why.code) or claims.awaited(why) or "other pods leave" for why in causes
-    )
+    events = dict.fromkeys(_AWAITED.get(why.code, "other pods leave") for why in causes)
     rows = rows[hopeful[rows]]
     where = listed([survey.names[row] for row in rows[:2]], len(rows))
     return Waiting(can_help=True, text=f"Only if {' and '.join(events)}. Then {where} could take it.")

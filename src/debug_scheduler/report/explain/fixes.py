@@ -109,7 +109,7 @@ class _Search:
         self.surveys += 1
         with self._applied(plan) as (manifest, pod):
             try:
-                causes = ask_every_filter(self._probe, pod).causes_at(row)
+                causes = ask_every_filter(self._probe, pod, row).causes_at(row)
             except PluginError:
                 return 0, []
             facts = Particulars(self._probe, pod)

@@ -22,7 +22,7 @@ from debug_scheduler.report.explain.probe import Admits, ManifestOf, Probe
 from debug_scheduler.report.explain.ranking import Scoreboard, margin_between, scoreboard_of
 from debug_scheduler.report.explain.schema import Explanation, Gate, NodeAnswer, PodInfo, Preemption
 from debug_scheduler.report.explain.survey import Survey, ask_every_filter
-from debug_scheduler.report.explain.words import amount, counted
+from debug_scheduler.report.explain.words import amount, counted, listed
 
 
 def explain(
@@ -53,6 +53,8 @@ def explain(
     inquiry = _Inquiry(probe, pod, trace, nodes, limit)
     result = inquiry.result
     result.unseen = list(unseen)
+    if not pod.node_name and pod.uid in probe.cluster.pods:
+        return inquiry.tell_of_binding()
     is_on_record = bool(pod.node_name) and inquiry.past.selected == pod.node_name
     if is_on_record or not probe.cluster.nodes:
         inquiry.tell_the_record()
@@ -132,29 +134,55 @@ class _Inquiry:
         if past.board is not None:
             result.ranking = past.board.ranking(self.limit, self.nodes)
         result.filtering = past.filtering(self._leaders(), self.limit)
-        if result.state == "pending" and (node := self.pod.nominated_node or past.nominated):
+        if (
+            result.state == "pending"
+            and not result.node
+            and (node := self.pod.nominated_node or past.nominated)
+        ):
             result.state, result.node = "preempting", node
             result.preemption = Preemption(basis="record", text=f"It has been promised {node}.", node=node)
+
+    def tell_of_binding(self) -> Explanation:
+        """The running scheduler holds a node for the pod. Lifting it out would give up its reservations."""
+        result, uid = self.result, self.pod.uid
+        result.state, result.node = "pending", self.probe.cluster.pods[uid].node_name
+        self.tell_the_record()
+        waiting = self.probe.scheduler.waiting.get(uid)
+        if waiting is not None and waiting.timeouts:
+            step = f"{listed(list(waiting.timeouts))} to permit it"
+        else:
+            step = "its volumes, devices and binding"
+        result.verdict = f"{self.pod} is Pending: it has been given {result.node}, and waits for {step}."
+        result.basis = "record"
+        result.basis_text = "A record: the running scheduler's own state."
+        result.answers = [self.answer(name, None) for name in self.nodes]
+        return result
 
     def look_now(self, manifest_of: ManifestOf | None, *, as_verdict: bool) -> _Today | None:
         probe, result = self.probe, self.result
         decision = probe.attempt(probe.pod)
-        today = None
         try:
             survey = ask_every_filter(probe, probe.pod)
             facts = Particulars(probe, probe.pod, manifest_of)
-            today = _Today(survey, facts, scoreboard_of(decision.trace, "reconstruction"))
-        except PluginError as error:
-            result.notes += (
-                [] if decision.outcome is Outcome.ERROR else [f"Not every filter answered: {error}"]
+            today, errors = (
+                _Today(survey, facts, scoreboard_of(decision.trace, "reconstruction")),
+                survey.errors,
             )
+        except PluginError as error:
+            today, errors = None, [str(error)]
+        result.notes += [f"Not every filter answered: {text}" for text in errors if text != decision.message]
         if as_verdict:
             self._judge(decision, today)
         result.answers = [self.answer(name, today) for name in self.nodes]
         return today
 
     def _judge(self, decision: Decision, today: _Today | None) -> None:
-        result = self.result
+        result, checked = self.result, self.probe.profile.plugins
+        has_failed = result.state == "pending" and result.record is not None and bool(result.record.message)
+        if has_failed and decision.node and not self.probe.extenders and self.past.blames_other_than(checked):
+            result.notes.append(f"By the rules that could be checked here, it would fit on {decision.node}.")
+            self.tell_the_record()
+            return
         if today and today.board:
             result.ranking = today.board.ranking(self.limit, [*self.nodes, result.node])
         if result.state == "pending":

@@ -20,7 +20,7 @@ from debug_scheduler.model.selectors import NAME_FIELD, Requirement
 from debug_scheduler.model.taints import Taint, untolerated
 from debug_scheduler.plugins.node_ports import count_conflicts
 from debug_scheduler.plugins.pod_topology_spread import PodTopologySpread, Skew
-from debug_scheduler.report.explain import claims
+from debug_scheduler.report.explain.claims import AWAITED, Claims
 from debug_scheduler.report.explain.probe import ManifestOf, Probe
 from debug_scheduler.report.explain.schema import Problem, Shortage
 from debug_scheduler.report.explain.words import Why, amount, counted, listed
@@ -52,6 +52,7 @@ class Particulars:
         self._cluster, self._nodes = probe.cluster, probe.cluster.nodes
         self._view = Trial(probe.cycle(pod)).view()  # Room promised to nominated pods is taken too.
         self._free: dict[str, Ints] = {}
+        self._claims = Claims(probe.cluster, pod)
 
     def free(self, resource: str) -> Ints:
         if resource not in self._free:
@@ -103,7 +104,7 @@ class Particulars:
                 case "ExistingPodAntiAffinity":
                     details = list(self._objections(row, blockers))
                 case _:
-                    details = claims.at_node(self._probe, self.pod, why, node)
+                    details = self._claims.at_node(why, row, blockers)
         problem.details = details
         problem.blockers = [str(pod) for pod in dict.fromkeys(blockers)][:_MOST_BLOCKERS]
 
@@ -120,7 +121,7 @@ class Particulars:
                 return [text for skew in self.skews if (text := self._minimum(skew))]
             case "NodeAffinity" if failing.all():
                 return list(self._unknown_labels())
-        return claims.overall(self._probe, self.pod, why)
+        return self._claims.overall(why)
 
     @cached_property
     def daemons(self) -> list[tuple[int, Pod]]:
@@ -133,7 +134,9 @@ class Particulars:
 
     def lasting(self, why: Why, unresolvable: Mask) -> Mask:
         """Where the cause stays until someone edits something."""
-        if why.code in ("NodeUnschedulable", "PodAffinity") or claims.awaited(why):
+        if why.code == "DevicesUnavailable":
+            return np.array([bad and self._claims.lacks_devices(row) for row, bad in enumerate(unresolvable)])
+        if why.code in ("NodeUnschedulable", "PodAffinity", *AWAITED):
             return np.zeros(len(unresolvable), np.bool_)
         if why.code == "UntoleratedTaint":
             tolerations = self.pod.wishes.tolerations
@@ -155,7 +158,7 @@ class Particulars:
         """Why not even a new node could help, if so."""
         if any(why.code == "NodeAffinityConflict" for why in causes):
             return "its node affinity names different nodes in one term"
-        return claims.contradiction(self._probe, self.pod)
+        return self._claims.contradiction()
 
     def _shortage(self, resource: str, row: int, problem: Problem, blockers: list[Pod]) -> list[str]:
         request, free = self.pod.demand.requests[resource], max(int(self.free(resource)[row]), 0)
@@ -281,13 +284,11 @@ class Particulars:
             return ""
         nodes = [self._nodes.nodes[row] for row in rows]
         domains = list(dict.fromkeys(n.name if key == HOSTNAME else f"{key}={n.labels[key]}" for n in nodes))
-        text = f"The minimum is held at {skew.lowest} by {listed(domains)}"
+        text = f"The spread's minimum is held at {skew.lowest} by {listed(domains)}"
         where = "" if key == HOSTNAME else f" ({listed([node.name for node in nodes])})"
         wanted = wanted_by(self._nodes, self.pod)
         if forbidden_by_taints(self._nodes, self.pod.wishes.tolerations)[rows].all():
-            return (
-                f"{text}{where}: tainted, so closed to the pod, yet counted unless nodeTaintsPolicy is Honor."
-            )
+            return f"{text}{where}: tainted against the pod, yet counted unless nodeTaintsPolicy is Honor."
         if wanted is not None and not wanted[rows].any():
             return f"{text}{where}: not selected by the pod, yet counted as nodeAffinityPolicy is Ignore."
         return f"{text}{where}."

@@ -1,5 +1,6 @@
 """What the scheduler said of a pod, from the best source there is: a trace, annotations or the condition."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import msgspec
@@ -10,12 +11,14 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.report.explain.filtering import fields_of, filtering_of
 from debug_scheduler.report.explain.probe import Probe
 from debug_scheduler.report.explain.ranking import Scoreboard, scoreboard_of
-from debug_scheduler.report.explain.recorded import Recorded, read_annotations
+from debug_scheduler.report.explain.recorded import FINE, Recorded, read_annotations
 from debug_scheduler.report.explain.schema import Attempt, CauseTotal, Filtering, Record
 from debug_scheduler.report.explain.survey import Survey, survey_of_trace
 from debug_scheduler.report.explain.words import Why, listed
 from debug_scheduler.report.keys import PREFIX
 from debug_scheduler.report.summary import Summary
+
+_LATE = (Point.RESERVE, Point.PERMIT, Point.PRE_BIND, Point.BIND)
 
 
 @dataclass
@@ -28,6 +31,13 @@ class Past:
     nominated: str = ""
     history: list[Attempt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def blames_other_than(self, plugins: Collection[str]) -> bool:
+        """Whether an extender, an unknown plugin or a late phase said no: a reconstruction would miss it."""
+        phases = self.record.phases if self.record else {}
+        late = [word for point in _LATE for word in phases.get(point, {}).values()]
+        causes = self.survey.failing if self.survey else {}
+        return any(word not in FINE for word in late) or any(why.plugin not in plugins for why in causes)
 
     def filtering(self, first: list[str], limit: int) -> Filtering | None:
         if self.survey is None:

@@ -16,6 +16,7 @@ from debug_scheduler.framework.cycle import Cycle
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.plugins.devices.ledger import Ledger
 
 Manifest = dict[str, Any]
 ManifestOf = Callable[[Pod], Mapping[str, Any] | None]
@@ -68,11 +69,17 @@ class Probe:
         marks = [each for each in (cluster.assumed, cluster.evicting) if uid in each]
         row = cluster.nodes.row_of.get(placed.node_name)
         neighbours = {} if row is None else dict(cluster.nodes.pods[row])
+        # The ledger gives up the devices of a pod that has left, unless it counts as still writing.
+        writers = Ledger.of(cluster).writers
+        was_writing = uid in writers
+        writers.add(uid)
         cluster.remove_pod(uid)
         try:
             yield
         finally:
             cluster.put_pod(placed)
+            if not was_writing:
+                writers.remove(uid)
             if row is not None:  # Their order breaks preemption's ties.
                 cluster.nodes.pods[row] = neighbours
             for each in marks:

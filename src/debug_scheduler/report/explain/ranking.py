@@ -84,7 +84,7 @@ def margin_between(winner: RankedNode, other: RankedNode) -> Margin:
     }
     plugins = sorted(
         (Difference(plugin=p, winner=a, other=b, points=a - b) for p, (a, b) in pairs.items() if a != b),
-        key=lambda difference: -difference.points,
+        key=lambda difference: (-difference.points, difference.plugin),
     )
     gains = [d for d in plugins if d.points > 0]
     losses = [d for d in reversed(plugins) if d.points < 0]

@@ -27,7 +27,7 @@ _PHASES = {
     keys.PRE_BIND: Point.PRE_BIND,
     keys.BIND: Point.BIND,
 }
-_FINE = ("success", "", "wait")
+FINE = ("success", "", "wait")
 _NORMALIZING = ("TaintToleration", "NodeAffinity", "PodTopologySpread", "InterPodAffinity")
 _Points = Annotated[int, Meta(ge=-(2**53), le=2**53)]
 _Table = dict[str, dict[str, str]]
@@ -101,7 +101,7 @@ class Recorded:
         """A plugin's rejection of the pod as a whole."""
         for point, words in self.phases.items():
             for plugin, word in words.items():
-                if word not in _FINE:
+                if word not in FINE:
                     return f"{plugin} refused it at {point}: {word}"
         return ""
 

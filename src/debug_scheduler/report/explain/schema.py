@@ -176,7 +176,7 @@ class Patch(Shape):
     namespace: str = ""
     name: str
     operations: list[dict[str, Any]]
-    in_place: bool  # False if the API server refuses it on an existing pod, which must be made anew.
+    in_place: bool  # False if the pod must be made anew with the change.
 
 
 class Fix(Shape):

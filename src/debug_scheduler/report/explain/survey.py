@@ -8,7 +8,7 @@ import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask, Rows
 from debug_scheduler.engine.attempt import prepare_filters
-from debug_scheduler.framework.cycle import Cycle, Filter, Trial
+from debug_scheduler.framework.cycle import Cycle, Filter, PluginError, Trial
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.framework.verdicts import Screening
 from debug_scheduler.model.affinity import PodRules
@@ -30,6 +30,9 @@ class Survey:
     failing: dict[Why, Mask] = field(default_factory=dict)
     lasting: dict[Why, Mask] = field(default_factory=dict)  # Where no pod's departure would help.
     cells: Mapping[str, dict[str, str]] | None = None  # The matrix as it was recorded.
+    errors: list[str] = field(default_factory=list)  # Of filters that raised, and so said nothing.
+    _said: dict[Why, Mask] = field(default_factory=dict)
+    _by_title: dict[str, Why] = field(default_factory=dict)
 
     @property
     def fitting(self) -> Mask:
@@ -39,6 +42,9 @@ class Survey:
         return mask
 
     def add(self, why: Why, nodes: Mask, *, lasting: bool = False) -> None:
+        self._said[why] = nodes | self._said.get(why, False)
+        # Several volume plugins may complain of one thing, each in its own words. The first speaks for all.
+        why = self._by_title.setdefault(why.title, why)
         self.failing[why] = nodes | self.failing.get(why, False)
         self.lasting[why] = (nodes & lasting) | self.lasting.get(why, False)
 
@@ -69,7 +75,7 @@ class Survey:
         return sorted(groups, key=lambda group: (len(group[0]), -len(group[1]), self.names[group[1][0]]))
 
     def matrix_row(self, row: int) -> NodeRow:
-        name, causes = self.names[row], self.causes_at(row)
+        name, causes = self.names[row], [why for why, nodes in self._said.items() if nodes[row]]
         cells = {}
         for plugin in dict.fromkeys([*self.filters, *(why.plugin for why in causes)]):
             cells[plugin] = ", ".join(why.message for why in causes if why.plugin == plugin) or PASSED
@@ -93,14 +99,19 @@ def survey_of_trace(trace: Trace) -> Survey:
     return survey
 
 
-def ask_every_filter(probe: Probe, pod: Pod) -> Survey:
-    """Each filter judges every node, whatever the others said. May raise PluginError."""
+def ask_every_filter(probe: Probe, pod: Pod, only: int | None = None) -> Survey:
+    """Each filter judges every node, or one row, whatever the others said. May raise PluginError."""
     cycle = probe.cycle(pod)
-    allowed = prepare_filters(probe.profile, cycle, exhaustive=True)
-    filters = dict(cycle.filters)
-    survey = Survey("reconstruction", cycle.trace.names, np.ones(len(allowed), np.bool_), list(filters))
+    prepare_filters(probe.profile, cycle, exhaustive=True)
+    filters, names = dict(cycle.filters), cycle.trace.names
+    asked = probe.cluster.nodes.named(names if only is None else [names[only]])
+    survey = Survey("reconstruction", names, asked, list(filters))
     for name, judge in filters.items():
-        survey.add_screening(_alone(cycle, name, judge))
+        try:
+            survey.add_screening(_alone(cycle, name, judge, asked))
+        except PluginError as error:  # It may never have met a node that an earlier filter turns down.
+            survey.filters.remove(name)
+            survey.errors.append(str(error))
         if name == _AFFINITY:
             _ask_later_rules(probe, pod, survey)
     for name, nodes in cycle.trace.node_sets.items():
@@ -118,9 +129,9 @@ def ask_every_filter(probe: Probe, pod: Pod) -> Survey:
     return survey
 
 
-def _alone(cycle: Cycle, name: str, judge: Filter) -> Screening:
+def _alone(cycle: Cycle, name: str, judge: Filter, asked: Mask) -> Screening:
     cycle.filters = {name: judge}
-    return Trial(cycle).run(np.ones(len(cycle.cluster.nodes), np.bool_))
+    return Trial(cycle).run(asked)
 
 
 def _ask_later_rules(probe: Probe, pod: Pod, survey: Survey) -> None:
@@ -129,4 +140,4 @@ def _ask_later_rules(probe: Probe, pod: Pod, survey: Survey) -> None:
         if (rules.affinity, rules.anti_affinity) != (pod.rules.affinity, pod.rules.anti_affinity):
             cycle = probe.cycle(msgspec.structs.replace(pod, rules=rules))
             if callable(judge := probe.profile.plugins[_AFFINITY].pre_filter(cycle)):
-                survey.add_screening(_alone(cycle, _AFFINITY, judge))
+                survey.add_screening(_alone(cycle, _AFFINITY, judge, survey.visited))

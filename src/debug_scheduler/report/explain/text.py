@@ -23,7 +23,7 @@ from debug_scheduler.report.explain.schema import (
 from debug_scheduler.report.explain.words import counted, listed
 
 Lines = Iterator[RenderableType]
-_GROUPS, _RANKED = 6, 5
+_GROUPS, _RANKED = 5, 5
 _COLOURS = {"placed": "green", "fits": "green", "pending": "red", "error": "red"}
 
 
@@ -74,10 +74,10 @@ def _evidence(result: Explanation) -> Iterator[Lines]:
         yield _ranking(result.ranking, result.node)
     if result.preemption and result.preemption.victims:
         yield _evictions(result.preemption)
-    if result.filtering:
-        yield _causes(result.filtering, brief=bool(result.filtering.feasible))
     yield _outlook(result)
     yield _fixes(result)
+    if result.filtering:
+        yield _causes(result.filtering, brief=bool(result.filtering.feasible))
     if result.record:
         yield _record(result.record)
         yield _outsiders(result.record, "a record", _objections(result.record))
@@ -149,7 +149,7 @@ def _causes(filtering: Filtering, *, brief: bool) -> Lines:
 
 
 def _details(problems: list[Problem]) -> list[str]:
-    return [detail for problem in problems for detail in problem.details]
+    return list(dict.fromkeys(detail for problem in problems for detail in problem.details))
 
 
 def _evictions(preemption: Preemption) -> Lines:
@@ -161,13 +161,13 @@ def _evictions(preemption: Preemption) -> Lines:
     if preemption.victims[10:]:
         yield _item("-", f"and {len(preemption.victims) - 10:,} more", 2)
     if preemption.broken_budgets:
-        text = f"{listed(preemption.broken_budgets)} is broken: preemption spares a budget only if it can."
-        yield _item("Disruption budget:", text, 2, "yellow")
+        text = f"{listed(preemption.broken_budgets)}. A disruption budget does not stop preemption."
+        yield _item("Broken budget:", text, 2, "yellow")
     if preemption.why_node:
-        yield _item("Why there:", preemption.why_node, 2)
-        yield _item("Why them: " if preemption.victims[1:] else "Why it:   ", preemption.why_victims, 2)
-    else:
-        yield _line(preemption.text, 2)
+        yield _item("Why that node:", preemption.why_node, 2)
+        yield _item(
+            "Why those pods:" if preemption.victims[1:] else "Why that pod: ", preemption.why_victims, 2
+        )
 
 
 def _outlook(result: Explanation) -> Lines:

@@ -38,17 +38,20 @@ def verdict(result: Explanation, pod: Pod, error: str) -> str:
             victims = listed([victim.pod for victim in preemption.victims])
             budgets = preemption.broken_budgets
             breaking = f", which breaks the disruption budget {listed(budgets)}" if budgets else ""
-            return f"{pod} fits no node as it is, and gets {result.node} by evicting {victims}{breaking}."
+            if not preemption.why_node:
+                return f"{pod} is Pending: it waits for {victims}, preempted, to leave {result.node}."
+            return f"{pod} fits nowhere, but gets {result.node} by evicting {victims}{breaking}."
         case "preempting":
             return f"{pod} is Pending: it waits for evicted pods to leave {result.node}."
     if result.node:
         return f"{pod} is Pending, though by this check it would now fit on {result.node}."
     if filtering is not None and filtering.causes and not filtering.feasible:
         return f"{pod} is Pending: {_obstacles(filtering)}."
-    if result.record and result.record.message:
-        return f"{pod} is Pending: its scheduler turned it down."
-    if result.history and result.basis == "record":
+    if result.history and result.basis == "record" and result.history[-1].outcome != "scheduled":
         return sentence(f"{pod} is Pending: {result.history[-1].text}")
+    if result.record:
+        what = "turned it down" if result.record.message else "has not bound it"
+        return f"{pod} is Pending: its scheduler {what}."
     if any(entry.startswith("Node:") for entry in result.unseen):
         return f"{pod} is Pending, and without permission to list nodes there is no saying why."
     return f"{pod} is Pending: there are no nodes."

@@ -26,6 +26,19 @@ _REASONS = {
     "PodAffinity": ("no pod it must be near", "node(s) didn't match pod affinity rules"),
     "PodAntiAffinity": ("near a pod it must avoid", "node(s) didn't match pod anti-affinity rules"),
     "ExistingPodAntiAffinity": ("kept away by other pods", "node(s) didn't satisfy existing pods anti"),
+    "VolumeNodeConflict": ("volume out of reach", "node(s) didn't match PersistentVolume's node affinity"),
+    "VolumeZoneConflict": ("volume out of reach", "node(s) had no available volume zone"),
+    "NoVolumeToBind": ("no volume to be had", "node(s) didn't find available persistent volumes"),
+    "InsufficientStorage": ("not enough storage", "node(s) did not have enough free storage"),
+    "VolumeLimitReached": ("too many volumes attached", "node(s) exceed max volume count"),
+    "DiskConflict": ("disk in use", "node(s) had no available disk"),
+    "ClaimInUse": ("volume claim in use", "node(s) unavailable due to PersistentVolumeClaim with Read"),
+    "ClaimUnbound": ("volume claim not bound", "pod has unbound immediate PersistentVolumeClaims"),
+    "VolumeNotFound": ("volume missing", "node(s) unavailable due to one or more pvc(s) bound"),
+    "ClaimNotFound": ("volume claim missing", "waiting for ephemeral volume controller"),
+    "StorageClassNotFound": ("volume claim not bound", "storageclass.storage.k8s.io "),
+    "DevicesUnavailable": ("not enough devices", "cannot allocate all claims"),
+    "DeviceClaimElsewhere": ("its devices are elsewhere", "resourceclaim not available on the node"),
     "OutsideNodeSet": ("not among the nodes it is tied to", "node(s) didn't satisfy plugin"),
 }
 
@@ -48,7 +61,7 @@ class Why(NamedTuple):
         if self.code in _REASONS:
             return _REASONS[self.code][0]
         text = clip(self.message.removeprefix("node(s) "), 200) or self.code
-        return f"{text} ({self.plugin})" if self.plugin else text
+        return f"{self.plugin}: {text}" if self.plugin else text
 
 
 def recognised(plugin: str, message: str) -> list[Why]:
