@@ -141,7 +141,7 @@ def test_a_snapshot_says_what_it_could_not_see(cluster, tmp_path):
     saved = json.loads(result.stdout)
     assert names(saved["items"]) == ["mine"]
     assert "Pod: not allowed to list pods outside namespace ours" in saved["unseen"]
-    assert "not allowed to list nodes" in result.stderr
+    assert "results may differ: Namespace, Node, Pod," in result.stderr
     refused = run("snapshot", "--kubeconfig", kubeconfig)
     assert (refused.exit_code, refused.stdout) == (2, "")
 

@@ -1,6 +1,7 @@
 """The in-memory driver, through the Python API and the `simulate` command."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -17,6 +18,8 @@ from tests.offline.builders import names, node, pod, resource, run, workload, wr
 
 CONFIG = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 ZONE = "topology.kubernetes.io/zone"
+SITUATIONS = Path(__file__).parents[2] / "examples" / "situations"
+EXPECTED = json.loads((SITUATIONS / "expected.json").read_text())
 
 
 def test_the_list_holds_node_condition_and_annotations(tmp_path):
@@ -42,6 +45,17 @@ def test_the_list_holds_node_condition_and_annotations(tmp_path):
     assert (condition["status"], condition["reason"]) == ("False", "Unschedulable")
     assert condition["message"].startswith("0/2 nodes are available: 2 Insufficient cpu.")
     assert yaml.safe_load(run("simulate", "-f", file, "-o", "yaml", "--seed", 1).stdout) == listed
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_the_situations_end_as_with_kube_scheduler(name):
+    expected, probe = EXPECTED[name], simulate(SITUATIONS / f"{name}.yaml").pod("probe")
+    assert probe.node == (expected.get("node") or expected.get("nominated"))
+    assert [victim.partition("/")[2] for victim in probe.victims] == expected.get("victims", [])
+    if not probe.node:
+        assert probe.message == expected["message"]
+    scores = json.loads(probe.manifest["metadata"]["annotations"][keys.FINAL_SCORE])
+    assert {n: {p: int(s) for p, s in row.items()} for n, row in scores.items()} == expected.get("scores", {})
 
 
 def test_higher_priority_goes_first_then_the_order_of_the_files():
@@ -242,3 +256,31 @@ def test_piped_text_is_plain_and_users_text_stays_text(tmp_path):
     ]
     assert "\\x1b[31m:smile:" in result.stdout
     assert run("simulate", "-f", file, "-n", "other").exit_code == 0
+
+
+def test_a_claim_stuck_on_an_unusable_node_is_freed_and_allocated_again():
+    version, wanted = "resource.k8s.io/v1", {"name": "r", "exactly": {"deviceClassName": "gpu"}}
+    pool = {"name": "b", "generation": 1, "resourceSliceCount": 1}
+    on_a = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a"]}]}
+    allocation = {
+        "devices": {"results": [{"request": "r", "driver": "d", "pool": "a", "device": "x"}]},
+        "nodeSelector": {"nodeSelectorTerms": [on_a]},
+    }
+    objects = [
+        *(node("a", unschedulable=True), node("b"), resource(version, "DeviceClass", "gpu")),
+        resource(
+            version,
+            "ResourceSlice",
+            "b",
+            spec={"driver": "d", "nodeName": "b", "pool": pool, "devices": [{"name": "x"}]},
+        ),
+        resource(
+            version,
+            "ResourceClaim",
+            "c",
+            spec={"devices": {"requests": [wanted]}},
+            status={"allocation": allocation},
+        ),
+        pod("web", resourceClaims=[{"name": "g", "resourceClaimName": "c"}]),
+    ]
+    assert simulate(objects).pod("web").node == "b"

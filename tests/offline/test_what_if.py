@@ -7,6 +7,7 @@ import pytest
 from debug_scheduler import simulate
 from tests.offline.builders import node, pod, resource, run, workload, write
 from tests.offline.test_simulate import CONFIG, ZONE
+from tests.offline.test_snapshot import SAMPLE
 
 NODES = [node(name, labels={ZONE: name}) for name in "abcd"]
 
@@ -123,3 +124,12 @@ def test_capacity_asks_which_workload(tmp_path):
     assert "Deployment default/web, Job default/batch" in run("capacity", "-f", file).stderr
     assert "did you mean web?" in run("capacity", "-f", file, "deployment/wev").stderr
     assert "room for 15 more replicas (0 running)" in run("capacity", "-f", file, "web").stdout
+
+
+def test_devices_are_counted_copied_with_their_node_and_lost_with_it():
+    def more(*arguments):
+        return json.loads(run("capacity", "trainer", "-f", SAMPLE, *arguments, "-o", "json").stdout)["nodes"]
+
+    assert more() == {"east-1": 1}
+    assert more("--add-node", "east-1:2") == {"east-1": 1, "east-1-new-1": 1, "east-1-new-2": 1}
+    assert more("--remove-node", "east-1") == {}

@@ -69,7 +69,8 @@ class Source:
                     snapshot = snapshot.with_files(self.files, namespace=self.namespace)
             gc.freeze()  # The manifests last as long as the command, so no collection need visit them.
         if not quiet:
-            output.warn(*snapshot.warnings, *(f"could not see every {entry}" for entry in snapshot.unseen))
+            output.warn(*snapshot.warnings)
+            output.warn_unseen(snapshot.unseen)
         return snapshot
 
 

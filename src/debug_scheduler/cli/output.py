@@ -63,6 +63,15 @@ def warn(*messages: str) -> None:
         click.echo(f"{click.style('Warning:', fg='yellow')} {printable(message)}", err=True)
 
 
+def warn_unseen(unseen: Sequence[str]) -> None:
+    """Entries are `Kind: why`. A user with few rights has twenty, which would bury the answer."""
+    if len(unseen) <= 3:
+        warn(*(f"could not see every {entry}" for entry in unseen))
+    else:
+        kinds = ", ".join(entry.partition(":")[0] for entry in unseen)
+        warn(f"not allowed to list all objects of these kinds, so results may differ: {kinds}")
+
+
 def note(message: str) -> None:
     click.echo(printable(message), err=True)
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import click
 
@@ -39,8 +39,8 @@ def command(file: str, source: Source, duration: float | None, force: bool) -> N
     from debug_scheduler.live.export import record
     from debug_scheduler.live.logs import configure_logging
 
-    def started(unseen: Iterable[str]) -> None:
-        output.warn(*(f"could not see every {entry}" for entry in unseen))
+    def started(unseen: Sequence[str]) -> None:
+        output.warn_unseen(unseen)
         output.note("Recording." if duration is not None else "Recording. Press Ctrl-C to stop.")
 
     if file != "-" and Path(file).is_file() and not force:

@@ -45,7 +45,8 @@ def command(
         with without_gc():
             recording = read_recording(file)
         whole = replay(recording, policy, budget=budget, seed=seed, progress=progress)
-    output.warn(*whole.warnings, *(f"could not see every {entry}" for entry in recording.unseen))
+    output.warn(*whole.warnings)
+    output.warn_unseen(recording.unseen)
     shown = replace(whole, pods=tuple(pod for pod in whole.pods if namespace in (None, pod.namespace)))
     if output_format:
         output.print_document(shown.to_list(), output_format)

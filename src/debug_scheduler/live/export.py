@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import datetime
 import signal
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import msgspec
 
@@ -21,6 +22,7 @@ from debug_scheduler.offline.snapshot import Snapshot
 from debug_scheduler.offline.store import changed, key_of
 
 Progress = Callable[[str], None]
+_T = TypeVar("_T")
 
 
 def _quiet(message: str) -> None:
@@ -63,7 +65,19 @@ async def read_cluster(api: Api, namespace: str = "", progress: Progress = _quie
 def _manifest(kind: Kind, raw: bytes | msgspec.Raw) -> Manifest:
     manifest: Manifest = {"apiVersion": kind.api_version, "kind": kind.name} | msgspec.json.decode(raw)
     manifest["metadata"].pop("managedFields", None)
-    return manifest
+    # As when reading files. Pods and nodes are too many to walk, and have no null that matters.
+    return manifest if kind in (kinds.POD, kinds.NODE) else _without_nulls(manifest)
+
+
+def _without_nulls(value: _T) -> _T:
+    """The API server writes some empty lists as null."""
+    if isinstance(value, dict):
+        for key in [key for key, item in value.items() if _without_nulls(item) is None]:
+            del value[key]
+    elif isinstance(value, list):
+        for item in value:
+            _without_nulls(item)
+    return value
 
 
 async def _readable(api: Api, namespace: str) -> tuple[dict[Kind, str], list[str]]:
@@ -128,7 +142,7 @@ async def record(
     namespace: str,
     write: Callable[[bytes], object],
     seconds: float | None,
-    started: Callable[[Iterable[str]], None],
+    started: Callable[[Sequence[str]], None],
 ) -> int:
     """Write lines until the time is up or a signal comes. Returns the number of changes after the start."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
