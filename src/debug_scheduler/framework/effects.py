@@ -15,6 +15,9 @@ class Patch(NamedTuple):
     name: str
     body: Mapping[str, Any]
     subresource: str = ""
+    # The same change as protobuf fields to append. Any patch respells opaque JSON, so the API server may
+    # refuse it for changing an immutable field that it never named.
+    as_protobuf: bytes = b""
 
 
 class Conflict(Exception):

@@ -205,6 +205,7 @@ class Api:
         *,
         params: Mapping[str, str] | None = None,
         content_type: str = JSON,
+        accept: str = JSON,
         timeout: float = 30.0,
         retries: int | None = None,
         before_try: Callable[[], None] | None = None,
@@ -233,7 +234,9 @@ class Api:
                         before_try()
                     try:
                         async with asyncio.timeout(timeout):
-                            response = await self._send(method, path, params, body, content_type)
+                            response = await self._send(
+                                method, path, params, body, content_type, accept=accept
+                            )
                             return await response.read()
                     except (aiohttp.ClientError, OSError) as error:
                         raise self._no_answer(error) from error
@@ -255,6 +258,7 @@ class Api:
         body: bytes | None = None,
         content_type: str = JSON,
         timeout: aiohttp.ClientTimeout = _UNTIMED,
+        accept: str = JSON,
     ) -> aiohttp.ClientResponse:
         """A successful response whose body is still to be read."""
         credentials = self.credentials
@@ -268,7 +272,7 @@ class Api:
                 params=params,
                 data=body,
                 headers=(
-                    ("Accept", JSON),
+                    ("Accept", accept),
                     ("Accept-Encoding", "identity"),  # gzip costs both ends more than it saves.
                     ("Content-Type", content_type),
                     ("User-Agent", USER_AGENT),

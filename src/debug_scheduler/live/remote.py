@@ -9,9 +9,11 @@ from debug_scheduler.framework.cycle import Refusal
 from debug_scheduler.framework.effects import Conflict, Patch
 from debug_scheduler.live.api import MERGE_PATCH, Api, ApiError
 from debug_scheduler.live.turns import Turns
+from debug_scheduler.model import protobuf
 from debug_scheduler.model.kinds import Kind
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
+_PROTOBUF = "application/vnd.kubernetes.protobuf"
 
 
 class LiveRemote:
@@ -24,11 +26,21 @@ class LiveRemote:
     async def patch(self, patch: Patch) -> bytes:
         path = patch.kind.path(patch.namespace, patch.name, patch.subresource)
         try:
-            return await self._api.call("PATCH", path, patch.body, content_type=MERGE_PATCH, retries=2)
+            return await self._write(path, patch)
         except ApiError as error:
             if error.status == 409:
                 raise Conflict(error.message) from None
             raise
+
+    async def _write(self, path: str, patch: Patch) -> bytes:
+        try:
+            return await self._api.call("PATCH", path, patch.body, content_type=MERGE_PATCH, retries=2)
+        except ApiError as error:
+            if not (patch.as_protobuf and error.status == 422 and error.message.endswith("immutable")):
+                raise
+        stored = await self._api.call("GET", patch.kind.path(patch.namespace, patch.name), accept=_PROTOBUF)
+        body = protobuf.appended(stored, patch.as_protobuf)
+        return await self._api.call("PUT", path, body, content_type=_PROTOBUF, retries=2)
 
     async def read(self, look: Callable[[], Any]) -> Any:
         return await self._turns.quick(look)
