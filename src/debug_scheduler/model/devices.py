@@ -238,7 +238,9 @@ class ResourceClaim(_Inspected, frozen=True):
     status: ClaimStatus = ClaimStatus()
 
     def _read(self, written: Json) -> Part:
-        return msgspec.convert(written.get("devices") or {}, ClaimSpec)
+        # The API server writes an empty list of requests as null.
+        parts = {name: part for name, part in (written.get("devices") or {}).items() if part is not None}
+        return msgspec.convert(parts, ClaimSpec)
 
     def __str__(self) -> str:
         return "/".join(self.key)

@@ -11,6 +11,7 @@ from debug_scheduler.framework.effects import Conflict, Patch, Remote
 from debug_scheduler.model import kinds
 from debug_scheduler.model.devices import Allocation, Json, ResourceClaim
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.protobuf import field
 from debug_scheduler.model.records import is_newer
 from debug_scheduler.plugins.devices.ledger import Ledger, Promise
 
@@ -19,6 +20,11 @@ DEALLOCATED: Json = {"allocation": None, "reservedFor": None, "devices": None}
 # A conflict means that another writer got through, and a claim has at most 256 consumers.
 _MOST_TRIES = 300
 _CACHE_PATIENCE = 30.0
+# Protobuf field numbers: of a claim, its metadata, its status, and a consumer.
+_METADATA, _STATUS = 1, 3
+_VERSION, _FINALIZERS = 6, 14
+_RESERVED_FOR = 2
+_RESOURCE, _NAME, _UID = 3, 4, 5
 
 _decode = msgspec.json.Decoder(ResourceClaim).decode
 
@@ -26,6 +32,24 @@ _decode = msgspec.json.Decoder(ResourceClaim).decode
 def status_patch(claim: ResourceClaim, status: Json) -> Patch:
     body = {"metadata": {"resourceVersion": claim.metadata.resource_version}, "status": status}
     return Patch(kinds.RESOURCE_CLAIM, *claim.key, body, "status")
+
+
+def _finalizer_patch(claim: ResourceClaim) -> Patch:
+    version = claim.metadata.resource_version
+    metadata = {"resourceVersion": version, "finalizers": [*claim.metadata.finalizers, FINALIZER]}
+    fields = field(_METADATA, field(_VERSION, version), field(_FINALIZERS, FINALIZER))
+    return Patch(kinds.RESOURCE_CLAIM, *claim.key, {"metadata": metadata}, as_protobuf=fields)
+
+
+def _reservation_patch(claim: ResourceClaim, pod: Pod, allocation: Json | None) -> Patch:
+    status = {
+        "reservedFor": [*claim.status.reserved_for, {"resource": "pods", "name": pod.name, "uid": pod.uid}]
+    }
+    if allocation is not None:
+        return status_patch(claim, {**status, "allocation": allocation})
+    consumer = field(_RESERVED_FOR, field(_RESOURCE, "pods"), field(_NAME, pod.name), field(_UID, pod.uid))
+    fields = field(_METADATA, field(_VERSION, claim.metadata.resource_version)) + field(_STATUS, consumer)
+    return status_patch(claim, status)._replace(as_protobuf=fields)
 
 
 class ClaimWriter:
@@ -64,20 +88,16 @@ class ClaimWriter:
     async def _try_write(self, remote: Remote, claim: ResourceClaim) -> None:
         if claim.metadata.deletion_timestamp or claim.metadata.uid != self._claim.metadata.uid:
             raise Refusal(f"claim {claim} got deleted in the meantime")
-        status: Json = {}
+        allocation = None
         if claim.status.allocation is None:
-            status["allocation"] = await self._standing_promise(remote, claim)
+            allocation = await self._standing_promise(remote, claim)
             if FINALIZER not in claim.metadata.finalizers:
-                finalizers = [*claim.metadata.finalizers, FINALIZER]
-                metadata = {"resourceVersion": claim.metadata.resource_version, "finalizers": finalizers}
-                claim = _decode(await remote.patch(Patch(claim.KIND, *claim.key, {"metadata": metadata})))
+                claim = _decode(await remote.patch(_finalizer_patch(claim)))
         elif claim.status.allocation != self._expected:
             raise Refusal(f"claim {claim} got allocated elsewhere in the meantime")
         if self._pod.uid not in claim.consumers:
-            consumer = {"resource": "pods", "name": self._pod.name, "uid": self._pod.uid}
-            status["reservedFor"] = [*claim.status.reserved_for, consumer]
             self._touched = True
-            claim = _decode(await remote.patch(status_patch(claim, status)))
+            claim = _decode(await remote.patch(_reservation_patch(claim, self._pod, allocation)))
         await self._note_written(remote, claim)
 
     async def _standing_promise(self, remote: Remote, claim: ResourceClaim) -> Json:

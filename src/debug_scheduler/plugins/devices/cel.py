@@ -39,7 +39,7 @@ class _Program(NamedTuple):
 
 @cache
 def _environment() -> Any:
-    from cel_expr_python import cel
+    cel = cel_library.runtime()
 
     def type_of(name: str) -> Any:
         return cel.Type.List(cel.Type.DYN) if name == "list" else getattr(cel.Type, name.upper())
@@ -81,7 +81,7 @@ def _compile(text: str) -> _Program | Fault:
 
 def _reworded(message: str) -> str:
     """In cel-go's words, for the errors that users meet."""
-    message = _STATUS.sub("", message)
+    message = _STATUS.sub("", message).replace("divide by zero", "division by zero")
     if missing := _MISSING_KEY.search(message):
         return clip(f"no such key: {missing[1]}", 300)
     return cel_library.NO_OVERLOAD if message.startswith("No matching overloads") else clip(message, 300)

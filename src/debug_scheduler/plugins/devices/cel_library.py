@@ -6,7 +6,9 @@ canonical, which makes `==` right.
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from functools import cache
+from importlib import import_module
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from debug_scheduler.model.quantity import INT64_MAX, Quantity, nanos
@@ -92,8 +94,25 @@ def _extreme(pick: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
     return find
 
 
+def runtime() -> Any:
+    return import_module("cel_expr_python.cel")
+
+
+@cache
+def _match_marker() -> Any:
+    cel = runtime()
+    config = cel.NewEnvConfigFromYaml("extensions:\n- name: optional\n- name: regex\n")
+    variables = dict.fromkeys(("text", "pattern", "marked"), cel.Type.STRING)
+    return cel.NewEnv(config=config, variables=variables).compile("regex.replace(text, pattern, marked)")
+
+
 def _matches(text: str, pattern: str, most: int = -1) -> list[str]:
-    found = [match[0] for match in re.finditer(pattern, text, re.ASCII)]
+    """By the runtime's RE2, since a user's pattern could keep Python's `re` busy for ever."""
+    mark = next(character for character in map(chr, count(0xF0000)) if character not in text)
+    result = _match_marker().eval(data={"text": text, "pattern": pattern, "marked": rf"{mark}\0{mark}"})
+    if result.type().name() == "ERROR":
+        raise ValueError(f"Illegal regex: {pattern}")
+    found: list[str] = result.value().split(mark)[1::2]
     return found if most < 0 else found[:most]
 
 

@@ -7,6 +7,7 @@ from debug_scheduler.framework.plugin import Hint, any_pod
 from debug_scheduler.model import kinds
 from debug_scheduler.model.devices import ResourceClaim
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.plugins.devices.ledger import Ledger
 
 
 def hint_for(change: Change, cluster: Cluster) -> Hint | None:
@@ -24,9 +25,9 @@ def hint_for(change: Change, cluster: Cluster) -> Hint | None:
 
     needs_devices = has_claim(lambda claim: claim.status.allocation is None)
     if kind is kinds.POD:
-        # Only a pod that we placed still has its wishes: it may have held or made an allocation in flight.
+        # Only a pod that we have just placed still has its wishes. It may hold an allocation in flight.
         if new is None:
-            return any_pod if old.wishes.device_claims else None
+            return any_pod if old.wishes.device_claims or cluster.index(Ledger).holds_for(old.uid) else None
         names = {entry.claim for entry in new.wishes.device_claims} if old is None else None
         return has_claim(lambda c: c.key[0] == new.namespace and c.key[1] in names) if names else None
     if kind is kinds.NODE:
@@ -40,7 +41,7 @@ def hint_for(change: Change, cluster: Cluster) -> Hint | None:
         return has_claim(lambda claim: claim.status.allocation is None and _uses(claim, new.metadata.name))
 
     is_same = old is not None and new is not None and old.metadata.uid == new.metadata.uid
-    if is_same and old.status == new.status:
+    if is_same and (old.status, old.metadata.owner_references) == (new.status, new.metadata.owner_references):
         return None
     # A deleted claim may have had an allocation in flight.
     freed = old is not None and (not is_same or not _taken(old) <= _taken(new))

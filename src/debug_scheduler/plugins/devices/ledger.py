@@ -49,6 +49,9 @@ class Ledger(Index):
                 ledger.release(uid)
         return ledger
 
+    def holds_for(self, pod: str) -> bool:
+        return pod in self._claims_of
+
     def allocation(self, claim: ResourceClaim) -> Allocation | None:
         promise = self.promises.get(claim.metadata.uid)
         return promise.allocation if promise else claim.status.allocation

@@ -71,12 +71,12 @@ class Question(Struct, frozen=True, cache_hash=True):
     def _aspect(self, device: Device, taken: bool) -> Aspect:
         matches = tuple(_match(device, *selectors) for selectors in self.selectors)
         known = dict(device.traits.attributes) if self.attributes else {}
+        if device.has_binding_conditions:  # It is not even part of "all".
+            return Aspect(taken, False, (False,) * len(matches), ())
         return Aspect(taken, not device.consumes_counters, matches, tuple(map(known.get, self.attributes)))
 
 
 def _match(device: Device, of_class: Selectors, own: Selectors) -> bool | Broken:
-    if device.has_binding_conditions:
-        return False
     for is_of_class, selectors in ((True, of_class), (False, own)):
         for index, selector in enumerate(selectors):
             answer = evaluate(selector.cel.expression, device.traits) if selector.cel else _UNKNOWN_SELECTOR
