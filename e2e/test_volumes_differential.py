@@ -83,8 +83,8 @@ def compare(cluster, start_scheduler, objects, after=lambda: None):
     expected, actual = {}, {}
     for name, decision in ours.items():
         message = without_noise(scheduled_condition(theirs[name]).get("message", ""))
-        expected[name] = gist(message), theirs[name]["status"].get("nominatedNodeName", "")
-        actual[name] = gist(decision.message), decision.nominated
+        expected[name] = gist(message, theirs[name]["status"].get("nominatedNodeName", ""))
+        actual[name] = gist(decision.message, decision.nominated)
     assert not [(name, expected[name], actual[name]) for name in ours if expected[name] != actual[name]]
 
     def evicted():
@@ -95,11 +95,11 @@ def compare(cluster, start_scheduler, objects, after=lambda: None):
     return ours
 
 
-def gist(message):
-    """A retry may have reworded the part on preemption, and the two name a failing plugin differently."""
-    return (
-        message.partition(": ")[2] if message.startswith("running") else message.partition(" preemption:")[0]
-    )
+def gist(message, nominated):
+    """A retry rewords a nominee's part on preemption, and the two name a failing filter differently."""
+    if message.startswith("running"):
+        return message.partition(": ")[2], nominated
+    return message.partition(" preemption:")[0] if nominated else message, nominated
 
 
 def test_every_message_and_source(cluster, start_scheduler):
@@ -203,19 +203,23 @@ def test_every_message_and_source(cluster, start_scheduler):
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3, 4))])
 def test_random_claims_on_random_volumes(seed, cluster, start_scheduler):
     dice, nodes = random.Random(seed), [f"n{index}" for index in range(5)]
-    pick, sizes = lambda *options: dice.choice(options), ("1Gi", "2Gi", "4Gi", "8Gi")
+    pick, sizes = lambda *options: dice.choice(options), ("1Gi", "4Gi", "2Gi", "8Gi")
     objects = [
-        *(node(name, labels={ZONE: pick("a", "b")}) for name in nodes),
-        *(csi_node(name, {DRIVER: pick(1, 2, 3, None)}) for name in nodes),
-        *(capacity(name, "dynamic", {HOST: name}, capacity=pick(*sizes)) for name in nodes),
+        *(node(name, labels={ZONE: zone}) for name, zone in zip(nodes, "aaabb", strict=True)),
+        # Tight limits on every node would hide what VolumeBinding, the next filter, has to say.
+        *(csi_node(name, {DRIVER: n}) for name, n in zip(nodes, (9, None, 3, None, 1), strict=True)),
+        *(
+            capacity(name, "dynamic", {HOST: name}, capacity=size)
+            for name, size in zip(nodes, sizes, strict=False)
+        ),
         storage_class("static", "kubernetes.io/no-provisioner"),
         storage_class("dynamic", zones=["a"]),
         csi_driver(DRIVER),
     ]
     for index in range(30):  # No two are the same size: kube-scheduler would break the tie at random.
         spec = {
-            "nodeAffinity": pick(within(ZONE, pick("a", "b")), *[within(HOST, pick(*nodes))] * 6),
-            "storageClassName": pick("static", "static", "dynamic"),
+            "nodeAffinity": pick(within(ZONE, pick("a", "b")), *[within(HOST, pick(*nodes))] * 4),
+            "storageClassName": pick("static", "static", "static", "dynamic"),
             "volumeMode": pick("Block", *["Filesystem"] * 5),
             "labels": {"tier": pick("fast", "slow")},
         }
@@ -228,7 +232,7 @@ def test_random_claims_on_random_volumes(seed, cluster, start_scheduler):
     for index in range(30):
         spec = pick({}, {}, {"selector": {"matchLabels": {"tier": "fast"}}}, {"volumeMode": "Block"})
         size = f"{pick(1, 2, 4, 8) * 1024 - index}Mi"
-        objects.append(claim(f"c{index}", pick("static", "static", "dynamic"), size, **spec))
+        objects.append(claim(f"c{index}", pick("static", "dynamic"), size, **spec))
     for index in range(6):
         objects += bound(f"b{index}")
         objects.append(pod(f"holder-{index}", nodeName=pick(*nodes), volumes=[uses(f"b{pick(*range(6))}")]))
@@ -237,7 +241,10 @@ def test_random_claims_on_random_volumes(seed, cluster, start_scheduler):
     for index in range(30):
         objects += probes(f"p{index}", nodes, *map(uses, dice.sample(names, pick(1, 2, 2, 3))))
     decisions = compare(cluster, start_scheduler, objects)
-    assert len({decision.message for decision in decisions.values()}) >= 4
+    heard = " ".join(decision.message for decision in decisions.values())
+    assert all(
+        text in heard for text in ("pod affinity", "volumes to bind", "free storage", "max volume count")
+    )
 
 
 def test_preemption_for_claims_disks_and_attach_limits(cluster, start_scheduler):
