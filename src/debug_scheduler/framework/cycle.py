@@ -27,7 +27,9 @@ class PluginError(Exception):
 
     def __init__(self, point: Point, plugin: str, cause: str) -> None:
         cause = cause.encode(errors="replace").decode()  # A lone surrogate could not be written.
-        super().__init__(f'running {point} plugin "{plugin}": {cause}')
+        # kube-scheduler words this one point differently.
+        which = f'"{plugin}" filter plugin' if point is Point.FILTER else f'{point} plugin "{plugin}"'
+        super().__init__(f"running {which}: {cause}")
         self.point, self.plugin, self.cause = point, plugin, cause
 
     @classmethod
