@@ -26,11 +26,10 @@ def schedule(sandbox: Sandbox, pod: dict) -> None:
 
 
 def explain(sandbox: Sandbox, name: str) -> None:
-    pod = json.loads(kubectl(sandbox, "get", "pod", name, "--output=json"))
-    condition = next(each for each in pod["status"]["conditions"] if each["type"] == "PodScheduled")
-    node = pod["spec"].get("nodeName")
-    print(f"{name} is on {node}" if node else f"{name} is Pending: {condition['message']}")
-    print(f"  {pod['metadata']['annotations']['debug-scheduler/summary']}")
+    command = [sys.executable, "-m", "debug_scheduler", "explain", name, f"--kubeconfig={sandbox.kubeconfig}"]
+    print(f"$ debug-scheduler explain {name}", flush=True)
+    if subprocess.run(command).returncode not in (0, 1):  # 1 only says that the pod is Pending.
+        raise UserError(f"cannot explain {name}")
 
 
 def main() -> None:

@@ -7,18 +7,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from debug_scheduler.api import simulate
+    from debug_scheduler.api import explain, simulate
     from debug_scheduler.errors import UserError
     from debug_scheduler.offline.simulation import PodResult, Simulation
     from debug_scheduler.offline.snapshot import Snapshot
+    from debug_scheduler.report.explain import Explanation
 
-__all__ = ["PodResult", "Simulation", "Snapshot", "UserError", "simulate"]
+__all__ = ["Explanation", "PodResult", "Simulation", "Snapshot", "UserError", "explain", "simulate"]
 
 _HOMES = {
+    "Explanation": "report.explain",
     "PodResult": "offline.simulation",
     "Simulation": "offline.simulation",
     "Snapshot": "offline.snapshot",
     "UserError": "errors",
+    "explain": "api",
     "simulate": "api",
 }
 

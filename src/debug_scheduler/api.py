@@ -10,11 +10,13 @@ from debug_scheduler.config.settings import Knobs
 from debug_scheduler.live.toolkit import Toolkit
 from debug_scheduler.offline.documents import Source, without_gc
 from debug_scheduler.offline.driver import Driver
-from debug_scheduler.offline.loading import Policy
+from debug_scheduler.offline.explaining import explain_in, find_pod
+from debug_scheduler.offline.loading import Policy, scheduler_of
 from debug_scheduler.offline.manifests import Manifests
 from debug_scheduler.offline.simulation import Simulation
 from debug_scheduler.offline.snapshot import Snapshot
 from debug_scheduler.report.annotations import Budget
+from debug_scheduler.report.explain import Explanation
 
 Config = Source | Mapping[str, Any] | None
 Objects = Snapshot | Source | Mapping[str, Any] | Iterable[Source | Mapping[str, Any]]
@@ -74,3 +76,25 @@ def simulate(
     policy = load_policy(config, snapshot, plugins=plugins, call_extenders=call_extenders)
     simulation = Driver(snapshot, policy, seed=seed, budget=Budget()).finish()
     return replace(simulation, warnings=(*snapshot.warnings, *simulation.warnings))
+
+
+def explain(
+    objects: Objects,
+    pod: str,
+    config: Config = None,
+    *,
+    nodes: Sequence[str] = (),
+    seed: int = 0,
+    plugins: Sequence[Any] = (),
+    call_extenders: bool = False,
+) -> Explanation:
+    """Say why a pod is Pending, or why it is on its node.
+
+    `pod` is NAME or NAMESPACE/NAME. `nodes` asks "why not there?". The rest is as for `simulate`.
+    """
+    snapshot = as_snapshot(objects)
+    namespace, _, name = pod.rpartition("/")
+    manifest = find_pod(snapshot, name, namespace or "default", or_elsewhere=not namespace)
+    policy = load_policy(config, snapshot, plugins=plugins, call_extenders=call_extenders)
+    scheduler, asked = scheduler_of(snapshot, policy), [nodes] if isinstance(nodes, str) else nodes
+    return explain_in(snapshot, scheduler, manifest, nodes=asked, call_extenders=call_extenders, seed=seed)

@@ -1,4 +1,4 @@
-"""The public surface of the offline commands and of the Python API. It may grow, but never shrink."""
+"""The public surface of the commands and of the Python API. It may grow, but never shrink."""
 
 import re
 import subprocess
@@ -20,12 +20,17 @@ FLAGS = {
     "capacity": f"{_SOURCE} {_SCHEDULING} --add-node --remove-node --max",
     "snapshot": f"{_SOURCE} --no-results",
     "record": f"{_CLUSTER} --duration --force",
+    "explain": f"{_SOURCE} {_SCHEDULING} --node --history --scheduler-url",
+    "run": "--config --policy-config-file --weight --compact --plugin --kubeconfig --context --listen "
+    "--annotations --full-kib --compact-kib --history-kib --policy-configmap --shadow --shadow-annotate "
+    "--log-format --log-level",
     "replay": f"-n --namespace -o --output {_SCHEDULING}",
 }
 
 
 def test_the_public_names():
-    assert set(debug_scheduler.__all__) >= {"PodResult", "Simulation", "Snapshot", "UserError", "simulate"}
+    names = {"Explanation", "PodResult", "Simulation", "Snapshot", "UserError", "explain", "simulate"}
+    assert set(debug_scheduler.__all__) >= names
     assert all(getattr(debug_scheduler, name).__name__ == name for name in debug_scheduler.__all__)
 
 
@@ -45,6 +50,15 @@ def test_help_imports_nothing_heavy():
         print("heavy:", *{{"numpy", "pydantic", "rich", "yaml", "aiohttp", "msgspec"}} & sys.modules.keys())
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "heavy:"
+
+
+def test_explain():
+    found = debug_scheduler.explain(Path(__file__).parents[2] / "examples/situations/two-nodes.yaml", "probe")
+    assert (found.state, found.node, found.ranking.nodes[0].total) == ("fits", "node-mtb5x", 449)
+    placed = debug_scheduler.simulate([node("a"), pod("web")]).snapshot
+    assert debug_scheduler.explain(placed, "default/web").basis == "record"
+    with pytest.raises(debug_scheduler.UserError, match="did you mean web"):
+        debug_scheduler.explain(placed, "wbe")
 
 
 def test_paths_and_manifests_mix(tmp_path):

@@ -14,7 +14,6 @@ from debug_scheduler.errors import UserError
 
 if TYPE_CHECKING:
     from debug_scheduler.offline.schema import Manifest
-    from debug_scheduler.offline.snapshot import Snapshot
     from debug_scheduler.report.explain import Explanation
 
 TOKEN_VARIABLE = "DEBUG_SCHEDULER_UI_TOKEN"
@@ -124,7 +123,7 @@ def _explain_here(
 ) -> Explanation:
     from dataclasses import replace
 
-    from debug_scheduler.offline.explaining import explain_in
+    from debug_scheduler.offline.explaining import explain_in, find_pod
     from debug_scheduler.offline.loading import scheduler_of
 
     if namespace and source.uses_cluster:  # What cannot be listed everywhere is listed there.
@@ -132,38 +131,14 @@ def _explain_here(
     snapshot = source.load(quiet=True)
     policy = policy_for(config, snapshot, call_extenders)
     output.warn(*snapshot.warnings, *policy.settings.warnings)
-    manifest = _find(snapshot, namespace, name, source)
+    searches_all = source.all_namespaces or (source.files and not source.given_namespace)
+    home = None if source.all_namespaces and not namespace else namespace or source.namespace
+    manifest = find_pod(snapshot, name, home, or_elsewhere=bool(searches_all) and not namespace)
     with output.progress("Running the scheduler's rules"):
         scheduler = scheduler_of(snapshot, policy)
         return explain_in(
             snapshot, scheduler, manifest, nodes=nodes, call_extenders=call_extenders, seed=seed
         )
-
-
-def _find(snapshot: Snapshot, namespace: str, name: str, source: Source) -> Manifest:
-    from debug_scheduler.offline.values import suggestion
-
-    home = namespace or source.namespace
-    is_pinned = bool(namespace) or not (
-        source.all_namespaces or (source.files and not source.given_namespace)
-    )
-    if not source.all_namespaces and (found := snapshot.get("Pod", name, home)):
-        return found
-    pods = {f"{p['metadata']['namespace']}/{p['metadata']['name']}": p for p in snapshot.all("Pod")}
-    namesakes = [key for key in pods if key.partition("/")[2] == name]
-    if f"{namespace}/{name}" in pods:
-        return pods[f"{namespace}/{name}"]
-    if len(namesakes) == 1 and not is_pinned:
-        return pods[namesakes[0]]
-    if namesakes:
-        problem = f"no pod {name} in namespace {home}" if is_pinned else f"several pods are called {name}"
-        raise UserError(f"{problem}; did you mean {' or '.join(namesakes[:5])}?")
-    if hidden := [entry.partition(": ")[2] for entry in snapshot.unseen if entry.startswith("Pod:")]:
-        raise UserError(f"cannot find pod {home}/{name}: {hidden[0]}")
-    names = [key.partition("/")[2] for key in pods if key.startswith(f"{home}/")]
-    longer = [each for each in names if each.startswith(f"{name}-")]
-    hint = f"; did you mean {longer[0]}?" if longer else suggestion(name, names[:2000])
-    raise UserError(f"no pod {name} in namespace {home}{hint}")
 
 
 def _ask_scheduler(url: str, namespace: str, name: str, nodes: tuple[str, ...]) -> Explanation:

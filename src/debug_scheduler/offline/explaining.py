@@ -5,13 +5,14 @@ from typing import Any
 import msgspec
 
 from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.errors import UserError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.offline.admission import admit
 from debug_scheduler.offline.schema import Manifest
 from debug_scheduler.offline.snapshot import Snapshot
 from debug_scheduler.offline.store import changed, clone
-from debug_scheduler.offline.values import Invalid
+from debug_scheduler.offline.values import Invalid, suggestion
 from debug_scheduler.report.explain import Explanation, explain
 
 
@@ -34,3 +35,22 @@ def explain_in(snapshot: Snapshot, scheduler: Scheduler, manifest: Manifest, **o
         unseen=snapshot.unseen,
         **options,
     )
+
+
+def find_pod(snapshot: Snapshot, name: str, namespace: str | None, *, or_elsewhere: bool) -> Manifest:
+    """With `or_elsewhere`, the only pod of that name will do, whatever its namespace."""
+    if namespace and (found := snapshot.get("Pod", name, namespace)):
+        return found
+    pods = {f"{p['metadata']['namespace']}/{p['metadata']['name']}": p for p in snapshot.all("Pod")}
+    namesakes = [key for key in pods if key.partition("/")[2] == name]
+    if len(namesakes) == 1 and or_elsewhere:
+        return pods[namesakes[0]]
+    missing = f"no pod {name} in namespace {namespace}" if namespace else f"no pod {name}"
+    if namesakes:
+        problem = f"several pods are called {name}" if or_elsewhere else missing
+        raise UserError(f"{problem}; did you mean {' or '.join(namesakes[:5])}?")
+    if hidden := [entry.partition(": ")[2] for entry in snapshot.unseen if entry.startswith("Pod:")]:
+        raise UserError(f"cannot find pod {f'{namespace}/' if namespace else ''}{name}: {hidden[0]}")
+    names = [key.partition("/")[2] for key in pods if not namespace or key.startswith(f"{namespace}/")]
+    longer = [each for each in names if each.startswith(f"{name}-")]
+    raise UserError(missing + (f"; did you mean {longer[0]}?" if longer else suggestion(name, names[:2000])))
