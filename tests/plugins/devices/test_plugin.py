@@ -1,11 +1,14 @@
 import itertools
 import random
 
+import numpy as np
 import pytest
 
+from debug_scheduler.cluster.view import View
 from debug_scheduler.framework.decision import Outcome
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.plugins.devices import supply_on
+from debug_scheduler.plugins.devices.dynamic_resources import TIMED_OUT, DynamicResources
 from debug_scheduler.plugins.devices.ledger import Ledger
 from e2e.harness.objects import node, pod
 from tests.driver import Driver, raw
@@ -142,6 +145,16 @@ def test_a_hard_search_ends_though_the_clock_stands_still():
     config = [{"name": "DynamicResources", "args": {"filterTimeout": "20ms"}}]
     decision = cluster_with(hard, devices=devices, pluginConfig=config).judge(user("x"))
     assert "1 cannot allocate all claims, 1 timed out trying to allocate devices" in decision.message
+
+
+def test_selectors_get_a_limited_time():
+    driver = cluster_with(claim("x"), device_slice("b", 1))
+    cycle = driver.scheduler.cycle(decode_pod(raw(user("x"))))
+    judge = DynamicResources().pre_filter(cycle)
+    assert judge(View(driver.cluster), np.array([True, False])).at(0) is None
+    driver.now += 31
+    verdicts = judge(View(driver.cluster), np.array([True, True]))
+    assert (verdicts.at(0), verdicts.at(1)) == (None, TIMED_OUT)
 
 
 def test_the_search_finds_the_first_solution_of_a_plain_enumeration():

@@ -67,6 +67,8 @@ class _Fitting:
     def solve(self, pools: tuple[Pool, ...]) -> Solution | Rejection:
         taken, looks = self.ledger.taken, []
         for pool in pools:
+            if self.question not in pool.looks and not self.budget.allows_selectors():
+                return TIMED_OUT
             looks.append(look := self.question.look_at(pool, taken.get(pool.id)))
             if pool.unmodelled and any(any(aspect.matches) or not aspect.usable for aspect in look.aspects):
                 _flag(self.cycle, pool.unmodelled)

@@ -30,12 +30,17 @@ class Budget:
 
     STEPS_PER_SECOND = 500_000
     SHORT_TRY = 2_000
+    LEAST_FOR_SELECTORS = 30.0
 
     def __init__(self, clock: Callable[[], float], seconds: float) -> None:
         self._clock, self._seconds = clock, seconds if seconds > 0 else float("inf")
         self._allowed = self._seconds * self.STEPS_PER_SECOND
         self._steps, self._began = 0, clock()
         self._last_step, self._deadline = 0.0, 0.0
+
+    def allows_selectors(self) -> bool:
+        """Their results are kept, so an attempt that runs out still gets further the next time."""
+        return self._clock() - self._began <= max(self._seconds, self.LEAST_FOR_SELECTORS)
 
     def begin_search(self) -> None:
         now = self._clock()
