@@ -134,6 +134,7 @@ def test_a_server_that_dies_is_named_with_its_log(terminal, tmp_path):
 def test_the_demo_explains_each_pod_and_exits(terminal):
     demo = terminal([sys.executable, str(DEMO)])
     assert demo.process.wait(250) == 0, demo.output()
+    assert "another configuration" not in demo.output()
     for expected in ("web", "near-web", "too-big", "Insufficient cpu"):
         assert expected in demo.output()
     wait_for(lambda: demo.leftovers() == [], "nothing to be left")

@@ -179,6 +179,13 @@ class _Inquiry:
     def _judge(self, decision: Decision, today: _Today | None) -> None:
         result, checked = self.result, self.probe.profile.plugins
         has_failed = result.state == "pending" and result.record is not None and bool(result.record.message)
+        summary, revision = self.past.summary, self.probe.scheduler.settings.revision
+        # Revisions also differ by profiles that have nothing to do with this pod.
+        disagrees = has_failed and result.record is not None and result.record.message != decision.message
+        if disagrees and summary and summary.revision != revision:
+            result.notes.append(
+                "The scheduler ran with another configuration than this check; give its own with --config."
+            )
         if has_failed and decision.node and not self.probe.extenders and self.past.blames_other_than(checked):
             result.notes.append(f"By the rules that could be checked here, it would fit on {decision.node}.")
             self.tell_the_record()

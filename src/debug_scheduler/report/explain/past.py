@@ -74,10 +74,6 @@ def past_of(probe: Probe, pod: Pod, trace: Trace | None) -> Past:
         is_ours = summary is not None and summary.revision == probe.scheduler.settings.revision
         past.board = latest.scoreboard(probe.profile.weights if is_ours else {})
         past.selected, past.nominated = latest.selected, latest.nominated
-        if summary and not is_ours and not pod.node_name:
-            past.notes.append(
-                "The scheduler ran with another configuration than this check; give its own with --config."
-            )
         if latest.is_newer:
             past.notes.append("A newer release wrote the record, which may say more than is shown.")
     elif message:
