@@ -40,6 +40,13 @@ class PluginError(Exception):
         return wrapped
 
 
+class ExtenderError(PluginError):
+    """A call to an extender failed, and it may not be ignored."""
+
+    def __str__(self) -> str:
+        return f'calling extender "{self.plugin}": {self.cause}'
+
+
 class Refusal(Exception):
     """Raised by a plugin that foresaw the problem: the text is shown as it is, with no stack logged."""
 

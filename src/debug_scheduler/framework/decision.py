@@ -66,5 +66,5 @@ def count_reasons(screening: Screening) -> Counter[str]:
 def no_fit_message(nodes: int, reasons: Counter[str] | str) -> str:
     """kube-scheduler's sentence, from a count of nodes by reason or from one reason for all."""
     if not isinstance(reasons, str):
-        reasons = ", ".join(sorted(f"{count} {text}" for text, count in reasons.items() if count))
+        reasons = ", ".join(sorted(f"{count} {text}" for text, count in reasons.items() if count and text))
     return f"0/{nodes} nodes are available:" + (f" {reasons}." if reasons else "")

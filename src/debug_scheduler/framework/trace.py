@@ -27,6 +27,11 @@ class Candidate(NamedTuple):
     node: str
     victims: tuple[Pod, ...]
     violating: tuple[Pod, ...] = ()  # The victims whose eviction breaks a disruption budget.
+    stated_violations: int | None = None  # An extender's count, which names no pods.
+
+    @property
+    def violations(self) -> int:
+        return len(self.violating) if self.stated_violations is None else self.stated_violations
 
 
 class Preemption(NamedTuple):

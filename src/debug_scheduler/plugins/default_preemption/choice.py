@@ -15,7 +15,7 @@ def _first_start(candidate: Candidate) -> float:
 
 # Each decides only among the nodes that tie on all before it. Lower is better.
 CRITERIA: dict[str, Callable[[Candidate], float]] = {
-    "fewest broken disruption budgets": lambda c: len(c.violating),
+    "fewest broken disruption budgets": lambda c: c.violations,
     "lowest priority of the most important victim": lambda c: c.victims[0].priority,
     "lowest sum of the victims' priorities": lambda c: sum(v.priority + _SHIFT for v in c.victims),
     "fewest victims": lambda c: len(c.victims),
