@@ -242,7 +242,7 @@ spec:
             - --history-kib=64
             - --log-format=json
             - --log-level=info
-            - --ui-listen=127.0.0.1:8080
+            - --ui-listen=127.0.0.1:10252
             - --policy-configmap=kube-system/debug-scheduler-policy
           ports:
             - name: metrics

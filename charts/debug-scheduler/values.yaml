@@ -63,7 +63,7 @@ log:
 # The web page, on the pod's loopback only: reach it with kubectl port-forward.
 ui:
   enabled: true
-  port: 8080
+  port: 10252
 
 metrics:
   port: 10251  # Also serves the probes.

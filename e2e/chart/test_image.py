@@ -68,7 +68,8 @@ def test_the_entry_point_schedules_with_in_cluster_credentials(buildah, built, c
             flags = [
                 f"--env=KUBERNETES_SERVICE_HOST={LOOPBACK}",
                 f"--env=KUBERNETES_SERVICE_PORT={cluster.control_plane.port}",
-                f"--volume={account}:{SERVICE_ACCOUNT}:ro",
+                # /var/run links to /run, and buildah would follow that link outside the container.
+                f"--volume={account}:/{SERVICE_ACCOUNT.relative_to('/var')}:ro",
                 *(f"--volume={folder}:{path}" for path, folder in mounts.items()),
             ]
             return [*buildah, "run", *flags, built, "--", *config["Entrypoint"], *arguments], ENV

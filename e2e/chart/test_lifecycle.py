@@ -166,23 +166,23 @@ def test_releases_coexist(cluster, start_pod):
         assert scheduler.metric("leader_election_master_status") == 1
 
 
-@pytest.mark.parametrize("annotate", ["never", "labelled"])
-def test_shadow_mode_needs_no_more_than_it_is_given(annotate, audited, start_pod, start_scheduler):
+def test_shadow_mode_needs_no_more_than_it_is_given(audited, start_pod, start_scheduler):
     cluster, answers = audited()
     cluster.create(node("a"))
     release = Release(kubeconfig=cluster.kubeconfig)
-    notes = release.install(shadow=SHADOW["shadow"] | {"annotate": annotate})
-    shadow = start_pod(cluster, "kube-system", NAME)
     profiles = {"profiles": [{"schedulerName": "default-scheduler"}]}
     start_scheduler(profiles, kubeconfig=cluster.kubeconfig, upstream=True)
 
-    if annotate == "never":
-        cluster.create(pod("first", schedulerName="default-scheduler"))
-    else:
-        follow(notes, "kubectl run", cluster)
-        cluster.wait_for("Pod/first", lambda first: SUMMARY in first["metadata"].get("annotations", {}))
+    release.install(**SHADOW)
+    shadow = start_pod(cluster, "kube-system", NAME)
+    cluster.create(pod("web", schedulerName="default-scheduler"))
     wait_for(lambda: shadow.metric("debug_scheduler_shadow_decisions_total", result="agree"), "agreement")
     assert shadow.stop() == 0
+
+    notes = release.upgrade(shadow=SHADOW["shadow"] | {"annotate": "labelled"})
+    start_pod(cluster, "kube-system", NAME)
+    follow(notes, "kubectl run", cluster)
+    cluster.wait_for("Pod/first", lambda first: SUMMARY in first["metadata"].get("annotations", {}))
     assert answers() and [answer for answer in answers() if answer[0] in (401, 403)] == []
 
 

@@ -130,7 +130,7 @@ def test_the_defaults_are_those_of_the_command():
         "config_file": Path("/etc/debug-scheduler/config/config.yaml"),
         "listen": ":10251",
         "log_format": "json",
-        "ui_listen": "127.0.0.1:8080",
+        "ui_listen": "127.0.0.1:10252",
         "policy_configmap": "kube-system/debug-scheduler-policy",
     }
     assert settings(defaults()).revision == load_settings(None).revision
