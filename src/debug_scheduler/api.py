@@ -15,11 +15,14 @@ from debug_scheduler.offline.loading import Policy, scheduler_of
 from debug_scheduler.offline.manifests import Manifests
 from debug_scheduler.offline.simulation import Simulation
 from debug_scheduler.offline.snapshot import Snapshot
+from debug_scheduler.plugins.custom.builders import manifests_of
+from debug_scheduler.plugins.custom.objects import Node, Pod
 from debug_scheduler.report.annotations import Budget
 from debug_scheduler.report.explain import Explanation
 
 Config = Source | Mapping[str, Any] | None
-Objects = Snapshot | Source | Mapping[str, Any] | Iterable[Source | Mapping[str, Any]]
+Object = Source | Mapping[str, Any] | Pod | Node
+Objects = Snapshot | Object | Iterable[Object]
 
 
 def load_policy(
@@ -47,7 +50,9 @@ def load_policy(
 def as_snapshot(objects: Objects) -> Snapshot:
     if isinstance(objects, Snapshot):
         return objects
-    given = [objects] if isinstance(objects, str | os.PathLike | Mapping) else list(objects)
+    alone = isinstance(objects, str | os.PathLike | Mapping | Pod | Node)
+    things: Any = [objects] if alone else objects
+    given = [each for thing in things for each in manifests_of(thing)]
     manifests = Manifests()
     with without_gc():
         for index, each in enumerate(given):
@@ -68,7 +73,8 @@ def simulate(
 ) -> Simulation:
     """Schedule every pending pod, in memory.
 
-    `objects` is a snapshot, or any mix of paths and manifests. `config` is a path or a parsed document.
+    `objects` is a snapshot, or any mix of paths, manifests, and pods and nodes from `testing`.
+    `config` is a path or a parsed document.
     `plugins` holds your plugins and hooks, or the files and modules that define them.
     Raises `UserError` for bad input.
     """

@@ -1,14 +1,17 @@
 """What stays the same while configuration documents come and go: the plugins' code and the knobs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from debug_scheduler.config.settings import Knobs, Settings, load_settings, parse_settings
 from debug_scheduler.engine.registry import BUILT_IN
+from debug_scheduler.errors import UserError
 from debug_scheduler.framework.cycle import Extenders
 from debug_scheduler.offline.loading import Policy
+from debug_scheduler.plugins.custom.importing import blamed
 from debug_scheduler.plugins.custom.loading import load_plugins
 
 
@@ -24,10 +27,7 @@ class Toolkit:
 
     def load(self, path: Path | None) -> Settings:
         """From a file; with no path, the defaults."""
-        plugins = self._plugins
-        return self._warned(
-            load_settings(path, extra=plugins.infos, enable=plugins.enabled, knobs=self._knobs)
-        )
+        return self._read(partial(load_settings, path))
 
     def parse(
         self, document: str | bytes | Mapping[str, Any], source: str, knobs: Knobs | None = None
@@ -54,5 +54,14 @@ class Toolkit:
         extenders = self.extenders(settings) if call_extenders else None
         return Policy(settings, self.factories, extenders, warnings)
 
-    def _warned(self, settings: Settings) -> Settings:
-        return replace(settings, warnings=(*self._plugins.warnings, *settings.warnings))
+    def _read(self, read: Callable[..., Settings]) -> Settings:
+        plugins = self._plugins
+        try:
+            settings = read(extra=plugins.infos, enable=plugins.enabled, knobs=self._knobs)
+        except UserError as error:  # A package that did not load may be why a plugin is unknown.
+            raise UserError("\n".join((str(error), *plugins.warnings))) from None
+        except Exception as error:
+            if not plugins.infos:
+                raise
+            raise blamed(error, "a plugin's arguments") from None  # A user's validator may raise anything.
+        return replace(settings, warnings=(*plugins.warnings, *settings.warnings))
