@@ -33,10 +33,7 @@ class Toolkit:
         self, document: str | bytes | Mapping[str, Any], source: str, knobs: Knobs | None = None
     ) -> Settings:
         """`knobs` take the place of the toolkit's own."""
-        plugins, knobs = self._plugins, knobs or self._knobs
-        return self._warned(
-            parse_settings(document, source, extra=plugins.infos, enable=plugins.enabled, knobs=knobs)
-        )
+        return self._read(partial(parse_settings, document, source), knobs)
 
     def extenders(self, settings: Settings) -> Extenders | None:
         """Reads their certificates, and calls nobody."""
@@ -54,10 +51,10 @@ class Toolkit:
         extenders = self.extenders(settings) if call_extenders else None
         return Policy(settings, self.factories, extenders, warnings)
 
-    def _read(self, read: Callable[..., Settings]) -> Settings:
+    def _read(self, read: Callable[..., Settings], knobs: Knobs | None = None) -> Settings:
         plugins = self._plugins
         try:
-            settings = read(extra=plugins.infos, enable=plugins.enabled, knobs=self._knobs)
+            settings = read(extra=plugins.infos, enable=plugins.enabled, knobs=knobs or self._knobs)
         except UserError as error:  # A package that did not load may be why a plugin is unknown.
             raise UserError("\n".join((str(error), *plugins.warnings))) from None
         except Exception as error:
