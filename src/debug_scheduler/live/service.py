@@ -70,7 +70,7 @@ class Service:
         )
         async with self.api, probes as port:
             log.info("Starting", server=self.api.credentials.server, listen=f"{host}:{port}")
-            await _first_to_end(self._serve(stop), self._stopped_early(stop))
+            await first_to_end(self._serve(stop), self._stopped_early(stop))
 
     def _health(self) -> str | None:
         since = self.turns.busy_since
@@ -103,7 +103,7 @@ class Service:
         background = [cache.run(), *(companion.run() for companion in companions)]
         if observer is None:
             background += [self.events.run(), self._effects.check_assumptions()]
-        await _first_to_end(self._schedule(cache, elector, stop), *background)
+        await first_to_end(self._schedule(cache, elector, stop), *background)
 
     async def _schedule(self, cache: Cache, elector: Elector | None, stop: asyncio.Event) -> None:
         await cache.sync()
@@ -117,21 +117,21 @@ class Service:
             await stop.wait()
             return
         if elector is None:
-            await _first_to_end(self._work(), self._wind_down(stop))
+            await first_to_end(self._work(), self._wind_down(stop))
             return
         leading = self.metrics.leading.labels(self._election.resource_name)
         leading.set_function(elector.is_leading)
         try:
             while not stop.is_set():
-                await _first_to_end(elector.acquire(), stop.wait())
+                await first_to_end(elector.acquire(), stop.wait())
                 if elector.is_leading() and not stop.is_set():
                     self._effects.stopping.clear()
-                    await _first_to_end(self._take_over(cache), self._wind_down(stop), self._hold(elector))
+                    await first_to_end(self._take_over(cache), self._wind_down(stop), self._hold(elector))
         finally:
             await elector.release()
 
     async def _take_over(self, cache: Cache) -> None:
-        await _first_to_end(cache.catch_up(), self._effects.stopping.wait())
+        await first_to_end(cache.catch_up(), self._effects.stopping.wait())
         await self._work()
 
     async def _work(self) -> None:
@@ -151,7 +151,7 @@ class Service:
         await asyncio.Future()
 
 
-async def _first_to_end(*work: Coroutine[Any, Any, object]) -> None:
+async def first_to_end(*work: Coroutine[Any, Any, object]) -> None:
     """Cancels the others, and raises what the first raised."""
     tasks = [asyncio.create_task(each) for each in work]
     try:
