@@ -105,3 +105,16 @@ def test_a_new_configuration_retries_pending_pods():
     driver.drain()
     driver.scheduler.configure(settings({"plugins": {"filter": {"disabled": [{"name": "TaintToleration"}]}}}))
     assert driver.drain() == {"p": "n"}
+
+
+def test_giving_up_a_deleted_pods_placement_wakes_others_again():
+    """Its deletion freed the node, but its volumes and devices are free only after Unreserve."""
+    driver = Driver(node("n"), pod("gone", cpu="1"))
+    placement = driver.scheduler.admit(driver.scheduler.attempt(driver.scheduler.next_pod()))
+    driver.delete("Pod", "gone")
+    noticed = []
+    driver.queue.notice = noticed.append
+    driver.scheduler.abandon(placement)
+    assert [(change.old.name, change.old.node_name, change.new) for change in noticed] == [
+        ("gone", "n", None)
+    ]

@@ -55,10 +55,10 @@ rules:
   # DynamicResources.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
-    verbs: [get, patch]
+    verbs: [get, patch, update]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/status]
-    verbs: [patch]
+    verbs: [patch, update]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -126,8 +126,6 @@ def _remedy(profile: Profile, decision: Decision, screening: Screening) -> None:
     remarks: list[str] = []
     for name, plugin in profile.at[Point.POST_FILTER].items():
         trace.post_filtered = True
-        if name == "DynamicResources" and name not in trace.statuses.get(Point.PRE_FILTER, {}):
-            break  # In 1.34.3 it fails when an earlier refusal kept its PreFilter from running.
         remedy = cycle.call(Point.POST_FILTER, name, plugin.post_filter, cycle, screening)
         decision.patches += remedy.patches
         if remedy.nominated is not None:

@@ -12,9 +12,8 @@ class Profile:
         self.name = plan.scheduler_name
         self.weights = plan.weights
         self.sampler = Sampler(plan.percentage_of_nodes_to_score)
-        names = dict.fromkeys(name for names in plan.plugins.values() for name in names if name in factories)
+        names = dict.fromkeys(name for names in plan.plugins.values() for name in names)
         self.plugins: dict[str, Plugin] = {name: factories[name](plan.arguments.get(name)) for name in names}
         self.at: dict[Point, dict[str, Plugin]] = {
-            point: {name: self.plugins[name] for name in names if name in factories}
-            for point, names in plan.plugins.items()
+            point: {name: self.plugins[name] for name in names} for point, names in plan.plugins.items()
         }

@@ -178,7 +178,9 @@ class Scheduler:
         self.waiting.pop(uid, None)
         errors = placement.unreserve()
         if uid in self.cluster.assumed:
-            self._notice(self.cluster.remove_pod(uid))
+            self.cluster.remove_pod(uid)
+        if uid not in self.cluster.pods:  # Even if its deletion was noticed: only now are its claims free.
+            self._notice(Change(kinds.POD, decision.pod.on(placement.node), None))
         # Each try frees room and so wakes others: without the backoff, two such pods would spin.
         self._hold(decision, may_skip_backoff=False, missed_hints=not placement.waiting)
         return errors

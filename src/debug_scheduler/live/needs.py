@@ -31,8 +31,12 @@ _BY_PLUGIN = {
     ),
     "DynamicResources": (
         Permission("get", "resourceclaims", "resource.k8s.io"),
-        Permission("patch", "resourceclaims", "resource.k8s.io"),
-        Permission("patch", "resourceclaims/status", "resource.k8s.io"),
+        # The API server refuses every patch to a claim whose opaque parameters are not canonical JSON.
+        *(
+            Permission(verb, resource, "resource.k8s.io")
+            for verb in ("patch", "update")
+            for resource in ("resourceclaims", "resourceclaims/status")
+        ),
     ),
 }
 

@@ -7,6 +7,7 @@ from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.cluster.state import Change, Cluster
 from debug_scheduler.cluster.view import View
 from debug_scheduler.config.arguments import DynamicResourcesArgs
+from debug_scheduler.config.catalog import Point
 from debug_scheduler.framework.cycle import Cycle, Filter, Refusal
 from debug_scheduler.framework.effects import RemoteWork
 from debug_scheduler.framework.plugin import Hint, Plugin, Remedy
@@ -134,6 +135,9 @@ class DynamicResources(Plugin):
 
     def post_filter(self, cycle: Cycle, screening: Screening) -> Remedy:
         """Frees one claim that ties the pod to nodes where it does not fit, if nobody else is using it."""
+        if self.name not in cycle.trace.statuses.get(Point.PRE_FILTER, {}):
+            # An earlier refusal ended PreFilter. 1.34.3 fails here then, and so never tries preemption.
+            return Remedy(final=True)
         if fitting := cycle.kept(_Fitting):
             for claim in fitting.out_of_reach.values():
                 users = claim.consumers | fitting.ledger.users.get(claim.metadata.uid, set())
