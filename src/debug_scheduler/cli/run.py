@@ -29,6 +29,11 @@ _KIB = click.IntRange(1, 256)
     help="Where to serve /healthz, /readyz and /metrics.",
 )
 @click.option(
+    "--ui-listen",
+    metavar="HOST:PORT",
+    help="Serve the web page here. Beyond loopback it needs a token in DEBUG_SCHEDULER_UI_TOKEN.",
+)
+@click.option(
     "--annotations",
     "mode",
     type=click.Choice(["auto", "full", "compact", "off"]),
@@ -63,6 +68,7 @@ def command(
     kubeconfig: str | None,
     context: str | None,
     listen: str,
+    ui_listen: str | None,
     mode: Mode,
     full_kib: int,
     compact_kib: int,
@@ -92,12 +98,14 @@ def command(
     from debug_scheduler.live.service import Service
     from debug_scheduler.live.shadow import Shadow
     from debug_scheduler.report.annotations import Budget
+    from debug_scheduler.web import server
 
     if shadow == "" or (shadow_annotate and not shadow):
         raise click.UsageError("--shadow needs a scheduler's name, and --shadow-annotate needs --shadow.")
     configure_logging(log_format, log_level)
     location = None if policy_configmap is None else Location.parse(policy_configmap)
     host, port = parse_address(listen)
+    page = None if ui_listen is None else server.listen(ui_listen)
     settings, toolkit = assemble(config, simulated=False)
     for warning in settings.warnings:
         structlog.get_logger().warning(warning)
@@ -117,6 +125,8 @@ def command(
         service = Service(credentials, scheduler, budget)
         if location is not None:
             service.companions.append(PolicyWatcher(service, toolkit, location))
+        if page is not None:
+            service.companions.append(server.PageCompanion(service, page))
         if shadow:
             service.observer = Shadow(service, shadow, shadow_annotate or "never")
         await service.run(host, port, stop)

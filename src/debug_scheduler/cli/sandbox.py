@@ -6,26 +6,32 @@ import contextlib
 import shlex
 import shutil
 import signal
+import sys
+import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from debug_scheduler.cli import output
 from debug_scheduler.cli.config_options import ConfigOptions, config_options
-from debug_scheduler.model.text import printable
+from debug_scheduler.cli.ui import listen_option
+from debug_scheduler.errors import UserError
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from debug_scheduler.sandbox.playground import Playground
     from debug_scheduler.sandbox.sandbox import Sandbox
+    from debug_scheduler.web.server import Listener
 
 
 @click.command("sandbox")
 @click.option(
     "--nodes",
     type=click.IntRange(0, 10_000),
-    default=3,
-    show_default=True,
     metavar="N",
-    help="How many stand-in nodes to start with.",
+    help="How many stand-in nodes to start with.  [default: 3, or 0 with -f or --sync-from]",
 )
 @click.option(
     "--servers",
@@ -34,36 +40,108 @@ if TYPE_CHECKING:
     help="A folder with etcd, kube-apiserver and kube-controller-manager."
     " Default: $K8S_BIN, or else a download from conda-forge, which is cached.",
 )
+@click.option(
+    "-f",
+    "--filename",
+    "files",
+    multiple=True,
+    type=click.Path(allow_dash=True, readable=False),
+    metavar="FILE",
+    help="Start from a snapshot or manifests: a file, a folder, or - for standard input. Repeatable.",
+)
+@click.option(
+    "--sync-from",
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="KUBECONFIG",
+    help="Copy that cluster and keep following it. It is only read.",
+)
+@listen_option
 @config_options
-def command(nodes: int, servers: Path | None, config: ConfigOptions) -> None:
+def command(
+    nodes: int | None,
+    servers: Path | None,
+    files: tuple[str, ...],
+    sync_from: str | None,
+    ui_listen: str | None,
+    config: ConfigOptions,
+) -> None:
     """Start a local cluster to play in, with no Docker.
 
-    It has a real API server and controllers, stand-in nodes that run nothing, and this scheduler.
+    It has a real API server and controllers, stand-in nodes that run nothing, this scheduler, and a web page.
     Ctrl-C stops it and deletes everything in it.
     """
     from debug_scheduler.cli.assembly import assemble
+    from debug_scheduler.live.credentials import load_credentials
     from debug_scheduler.live.logs import configure_logging
+    from debug_scheduler.sandbox.playground import Contents, Playground
     from debug_scheduler.sandbox.sandbox import Sandbox
     from debug_scheduler.sandbox.servers import find_servers
+    from debug_scheduler.web.server import listen
 
-    settings = assemble(config).settings  # First, so that a bad file is refused before anything starts.
-    for warning in settings.warnings:
-        click.echo(f"Warning: {printable(warning)}", err=True)
-    configure_logging(level="warning")
+    # All input first, so that anything bad is refused before a server starts.
+    settings, toolkit = assemble(config, simulated=False)
+    start = Contents.read(files) if files else Contents()
+    if start.scheduler_config and config.path is None:
+        output.note("Using the scheduler configuration found among the files.")
+        settings = toolkit.parse(start.scheduler_config, "schedulerConfig")
+    output.warn(*settings.warnings)
+    source = load_credentials(sync_from) if sync_from else None
+    listener = listen(ui_listen)
+    if nodes is None:
+        nodes = 0 if files or sync_from else 3
+    configure_logging()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         sandbox = Sandbox(find_servers(servers), nodes=nodes)
         click.echo("Starting the control plane ...", err=True)
         with sandbox:
-            scheduler = sandbox.start_scheduler(settings, [f"--plugin={each}" for each in config.plugins])
-            click.echo(_welcome(sandbox, scheduler.log_file))
-            sandbox.serve_forever()
+            _serve(sandbox, lambda: Playground(sandbox, settings, toolkit, start, source), listener)
     click.echo("The sandbox is gone.", err=True)
 
 
-def _welcome(sandbox: Sandbox, log_file: Path) -> str:
+def _serve(sandbox: Sandbox, make_playground: Callable[[], Playground], listener: Listener) -> None:
+    """The scheduler and its page, until a signal comes. Their log goes to a file."""
+    import asyncio
+
+    from debug_scheduler.live.process import run_until_signalled
+    from debug_scheduler.live.service import first_to_end
+    from debug_scheduler.sandbox.workspace import LOOPBACK
+    from debug_scheduler.web.server import PageCompanion
+
+    log_file, terminal = sandbox.control_plane.folder / "debug-scheduler.log", sys.stderr
+
+    async def announce(playground: Playground) -> None:
+        await playground.service.synced.wait()
+        with contextlib.redirect_stderr(terminal):
+            output.warn(*playground.notes)
+        click.echo(_welcome(sandbox, listener.url, log_file))
+        await asyncio.Future()
+
+    async def serve(stop: asyncio.Event) -> None:
+        playground = make_playground()
+        service = playground.service
+        service.companions.append(PageCompanion(service, listener, playground))
+        # Nothing here outlives the sandbox, so there are no writes to finish first.
+        await first_to_end(service.run(LOOPBACK, 0, stop), announce(playground), stop.wait())
+
+    try:
+        with log_file.open("w", buffering=1) as log, contextlib.redirect_stderr(log):
+            run_until_signalled(serve)
+    except UserError:
+        raise
+    except Exception as error:
+        ending = (log_file.read_text() + traceback.format_exc()).splitlines()[-15:]
+        raise UserError("\n".join(["the scheduler stopped. Its log ends:", *ending])) from error
+    finally:  # The event loop that its handlers would wake is closed.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+
+
+def _welcome(sandbox: Sandbox, url: str, log_file: Path) -> str:
     kubectl = "kubectl" if shutil.which("kubectl") else shlex.quote(sandbox.kubectl or "kubectl")
-    return f"""The sandbox is ready. In another terminal:
+    return f"""The sandbox is ready. Open {url}
+
+Or use kubectl, in another terminal:
 
   export KUBECONFIG={shlex.quote(str(sandbox.kubeconfig))}
   {kubectl} create deployment web --image=web --replicas=3

@@ -6,10 +6,8 @@ import http.client
 import json
 import shutil
 import sys
-import time
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Self
 
 from debug_scheduler.config.fields import as_written
 from debug_scheduler.config.settings import Settings
@@ -21,7 +19,7 @@ from debug_scheduler.sandbox.servers import Servers
 from debug_scheduler.sandbox.stand_ins import DEFAULT_ROOM, Json, StandInNodes
 from debug_scheduler.sandbox.workspace import LOOPBACK, Process, free_port
 
-_UNNAMED = "default-scheduler"  # What the API server gives a pod that names no scheduler.
+UNNAMED = "default-scheduler"  # What the API server gives a pod that names no scheduler.
 
 
 def starter_node(number: int) -> Json:
@@ -46,8 +44,8 @@ def sandbox_configuration(settings: Settings) -> Json:
     """
     given = settings.configuration
     profiles = [as_written(profile) | {"schedulerName": profile.scheduler_name} for profile in given.profiles]
-    if all(profile["schedulerName"] != _UNNAMED for profile in profiles):
-        profiles.append(profiles[0] | {"schedulerName": _UNNAMED})
+    if all(profile["schedulerName"] != UNNAMED for profile in profiles):
+        profiles.append(profiles[0] | {"schedulerName": UNNAMED})
     return as_written(given) | {
         "apiVersion": given.api_version,
         "kind": given.kind,
@@ -58,11 +56,9 @@ def sandbox_configuration(settings: Settings) -> Json:
 
 
 class Sandbox:
-    """A context manager that blocks until the cluster is up. Scheduling is a step of its own:
+    """A context manager that blocks until the cluster is up. Scheduling is a step of its own.
 
-    with Sandbox() as sandbox:
-        sandbox.start_scheduler(load_settings(None))
-        sandbox.serve_forever()
+    `start_scheduler` runs one as a child process, for scripts. A `Playground` runs one in this process.
     """
 
     def __init__(self, servers: Servers | None = None, *, nodes: int = 3) -> None:
@@ -95,15 +91,15 @@ class Sandbox:
             nodes = (starter_node(number + 1) for number in range(self._nodes))
             await asyncio.gather(*(api.call("POST", NODE.path(), node) for node in nodes))
 
-    def start_scheduler(self, settings: Settings, flags: Sequence[str] = ()) -> Process:
+    def start_scheduler(self, settings: Settings) -> Process:
         """Start `debug-scheduler run`, in place of any earlier one, and wait until it is ready."""
         if self.scheduler:
             self.scheduler.kill()
         config, port = self.control_plane.folder / "scheduler.json", free_port()
         config.write_text(json.dumps(sandbox_configuration(settings)))
         command = [sys.executable, "-m", "debug_scheduler", "run", f"--listen={LOOPBACK}:{port}"]
-        command += [f"--config={config}", f"--kubeconfig={self.kubeconfig}", *flags]
-        # In the user's folder, since the flags and the configuration may hold relative paths.
+        command += [f"--config={config}", f"--kubeconfig={self.kubeconfig}"]
+        # In the user's folder, since the configuration may hold relative paths.
         self.scheduler = self.control_plane.workspace.spawn("debug-scheduler", command, cwd=Path.cwd())
         self.scheduler.wait_until(lambda: _is_ready(port))
         return self.scheduler
@@ -114,11 +110,6 @@ class Sandbox:
         self._stand_ins.check()
         if self.scheduler:
             self.scheduler.check()
-
-    def serve_forever(self) -> NoReturn:
-        while True:
-            self.check()
-            time.sleep(0.5)
 
 
 def _is_ready(port: int) -> bool:

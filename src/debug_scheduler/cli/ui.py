@@ -1,0 +1,61 @@
+"""`debug-scheduler ui`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from debug_scheduler.cli import output
+from debug_scheduler.cli.config_options import ConfigOptions, config_options
+from debug_scheduler.cli.options import Source, source_options
+from debug_scheduler.cli.scheduling import policy_for
+
+if TYPE_CHECKING:
+    import asyncio
+
+listen_option = click.option(
+    "--ui-listen",
+    metavar="HOST:PORT",
+    help="Where to serve the page. Beyond loopback it needs a token in DEBUG_SCHEDULER_UI_TOKEN."
+    "  [default: 127.0.0.1:10252, or else a free port]",
+)
+
+
+@click.command("ui")
+@listen_option
+@source_options
+@config_options
+def command(ui_listen: str | None, source: Source, config: ConfigOptions) -> None:
+    """Browse decisions in a web page, read-only.
+
+    It follows your cluster on your own credentials, for the pods of any scheduler. With -f it shows files.
+    """
+
+    from debug_scheduler.live.logs import configure_logging
+    from debug_scheduler.live.process import run_until_signalled
+    from debug_scheduler.live.service import first_to_end
+    from debug_scheduler.web.server import listen, serving
+    from debug_scheduler.web.sources import Files, Watching
+
+    configure_logging(level="warning")
+    listener = listen(ui_listen)
+    snapshot = source.load() if source.files else None
+    policy = policy_for(config, snapshot, call_extenders=False)
+    output.warn(*policy.settings.warnings)
+    backend = Watching(source.credentials, policy) if snapshot is None else Files(snapshot, policy)
+
+    async def announce(stop: asyncio.Event) -> None:
+        await backend.ready.wait()
+        click.echo(f"The page is at {listener.url}\nPress Ctrl-C to stop.")
+        await stop.wait()
+
+    async def serve(stop: asyncio.Event) -> None:
+        async with serving(listener, backend):
+            if isinstance(backend, Watching):
+                async with backend.api:
+                    await first_to_end(backend.follow(source.namespace), announce(stop), stop.wait())
+            else:
+                await announce(stop)
+
+    run_until_signalled(serve)

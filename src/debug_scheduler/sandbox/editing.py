@@ -1,0 +1,132 @@
+"""Objects as YAML for an editor, and back to the sandbox's API server, which is the judge."""
+
+import asyncio
+import itertools
+import re
+from importlib import resources
+from typing import NamedTuple, Self
+
+import msgspec
+
+from debug_scheduler.errors import UserError
+from debug_scheduler.live.api import Api, ApiError
+from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.records import Metadata, Part
+from debug_scheduler.offline.documents import parse, to_yaml
+from debug_scheduler.offline.schema import Manifest
+from debug_scheduler.offline.store import changed
+from debug_scheduler.sandbox.masking import masked, unmasked, without_hidden
+
+_STARTERS = {
+    re.findall("^kind: (.+)", text, re.MULTILINE)[0]: text[text.index("apiVersion") :]
+    for text in resources.files(__package__).joinpath("starters.yaml").read_text().split("---\n")
+}
+EDITABLE = {name: kinds.BY_NAME[name] for name in _STARTERS}
+_STRICT = {"fieldValidation": "Strict"}
+_ROOM = ("capacity", "allocatable", "images")  # What is worth editing in a node's status.
+_SOURCE = "YAML"
+
+
+def is_name(text: object) -> bool:
+    """Whether it is safe as one step of a path."""
+    return isinstance(text, str) and bool(re.fullmatch(r"[A-Za-z0-9][\w.:-]{0,252}", text, re.ASCII))
+
+
+class Target(NamedTuple):
+    kind: Kind
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, kind: Kind, namespace: str, name: str) -> Self:
+        namespace = (namespace or "default") if kind.namespaced else ""
+        for part in filter(None, (namespace, name)):
+            if not is_name(part):
+                raise UserError(f"{kind.name}: {part!r} is not a valid name")
+        return cls(kind, namespace, name)
+
+    @property
+    def path(self) -> str:
+        return self.kind.path(self.namespace, self.name)
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.namespace}{'/' if self.namespace else ''}{self.name}"
+
+
+class _Named(Part, frozen=True):
+    metadata: Metadata
+
+
+async def names(api: Api, kind: Kind) -> list[tuple[str, str]]:
+    """Each object's namespace and name."""
+    found = [msgspec.json.decode(raw, type=_Named).metadata async for raw in api.list_all(kind)]
+    return [(each.namespace, each.name) for each in found]
+
+
+async def starter(api: Api, kind: Kind) -> str:
+    text, taken = _STARTERS[kind.name], {name for _, name in await names(api, kind)}
+    stem = re.findall("name: (.+)NUMBER", text)[0]
+    return text.replace("NUMBER", next(str(n) for n in itertools.count(1) if f"{stem}{n}" not in taken))
+
+
+async def create(api: Api, text: str) -> None:
+    """Every object in the text, in order, until one is refused."""
+    made: list[str] = []
+    for target, manifest in await asyncio.to_thread(_objects_in, text):
+        try:
+            await api.call("POST", target.kind.path(target.namespace), unmasked(manifest, {}), params=_STRICT)
+        except ApiError as error:
+            before = f"\nCreated before it, so remove them here: {', '.join(made)}." if made else ""
+            raise UserError(error.message + before) from None
+        made.append(str(target))
+
+
+async def text_of(api: Api, target: Target) -> str:
+    current = await _get(api, target)
+    status = current.pop("status", {})
+    if target.kind is kinds.NODE:
+        current["status"] = {key: status[key] for key in _ROOM if key in status}
+    return to_yaml(masked(current))
+
+
+async def save(api: Api, target: Target, text: str) -> None:
+    found = await asyncio.to_thread(_objects_in, text)
+    if [each for each, _ in found] != [target]:
+        raise UserError(f"the text must hold {target} alone; to make another object, use New")
+    current: Manifest = {}
+    try:
+        current = await _get(api, target)
+        edited = unmasked(found[0][1], current)
+        if target.kind is kinds.NODE and isinstance(room := edited.get("status") or {}, dict):
+            edited["status"] = {k: v for k, v in current.get("status", {}).items() if k not in _ROOM} | room
+            await api.call("PUT", f"{target.path}/status", edited, params=_STRICT | {"dryRun": "All"})
+        saved = msgspec.json.decode(await api.call("PUT", target.path, edited, params=_STRICT))
+        if target.kind is kinds.NODE:
+            saved = changed(saved, metadata={"resourceVersion": None}) | {"status": edited["status"]}
+            await api.call("PUT", f"{target.path}/status", saved)
+    except ApiError as error:
+        hint = "\nTo overwrite the newer version, delete the resourceVersion line." * (error.status == 409)
+        raise UserError(without_hidden(error.message, current) + hint) from None
+
+
+async def _get(api: Api, target: Target) -> Manifest:
+    return changed(msgspec.json.decode(await api.call("GET", target.path)), metadata={"managedFields": None})
+
+
+def _objects_in(text: str) -> list[tuple[Target, Manifest]]:
+    found = []
+    for where, document in parse(text, _SOURCE):
+        if document is None:
+            continue
+        if not isinstance(document, dict) or not isinstance(metadata := document.get("metadata"), dict):
+            raise UserError(f"{where}: expected a Kubernetes object, with a kind and metadata")
+        kind = kinds.BY_NAME.get(str(document.get("kind")))
+        if kind is None:
+            raise UserError(
+                f"{where}: kind: scheduling does not read {document.get('kind')}; use kubectl for it"
+            )
+        found.append((Target.of(kind, metadata.get("namespace") or "", metadata.get("name") or ""), document))
+    if not found:
+        raise UserError("the text holds no object")
+    return found

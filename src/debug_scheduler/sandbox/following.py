@@ -1,0 +1,145 @@
+"""`--sync-from`: keeps the sandbox a copy of another cluster, whose client cannot write."""
+
+import asyncio
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from debug_scheduler.errors import UserError
+from debug_scheduler.live.api import Api, ApiError
+from debug_scheduler.live.credentials import Credentials
+from debug_scheduler.live.export import _readable
+from debug_scheduler.live.reflector import Reflector
+from debug_scheduler.live.service import first_to_end
+from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.offline.schema import Manifest, scrubbed
+from debug_scheduler.offline.store import changed, controller_of, owned_by
+from debug_scheduler.sandbox.copying import (
+    Copier,
+    in_parallel,
+    is_built_in,
+    is_worth_copying,
+    stage_of,
+)
+from debug_scheduler.sandbox.editing import Target
+
+# The other cluster's controllers make the pods, so ours must not. These kinds are not copied at all.
+_LEFT_OUT = (kinds.DEPLOYMENT, kinds.DAEMON_SET, kinds.JOB)
+# Default spreading and budgets read these. A controller leaves one alone while it is being deleted, so each
+# copy is deleted at once and held by a finalizer.
+_FROZEN = (kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.STATEFUL_SET)
+_FINALIZER = "debug-scheduler/frozen-copy"
+_MIRROR = "kubernetes.io/config.mirror"
+
+
+@dataclass(slots=True)
+class _Copy:
+    source_uid: str
+    node: str  # Where a pod is pinned, or empty if our scheduler decides.
+    digest: int = 0
+    as_owner: list[Manifest] | None = None
+
+
+@dataclass(frozen=True)
+class _Changes:
+    """A reflector's sink. Only an object's latest state is kept, so a backlog is bounded."""
+
+    kind: Kind
+    note: Callable[[Target, Manifest | None], None]
+
+    def changed(self, raw: bytes) -> None:
+        manifest = scrubbed(
+            {"apiVersion": self.kind.api_version, "kind": self.kind.name} | msgspec.json.decode(raw)
+        )
+        metadata = manifest["metadata"]
+        target = Target(self.kind, metadata.get("namespace", ""), metadata["name"])
+        self.note(target, manifest if is_worth_copying(manifest) else None)
+
+    def deleted(self, namespace: str, name: str, uid: str) -> None:
+        self.note(Target(self.kind, namespace, name), None)
+
+    def listed(self, version: str) -> None:
+        pass
+
+
+class Follower:
+    def __init__(self, source: Credentials, copier: Copier, warn: Callable[[str], None]) -> None:
+        self.copied = asyncio.Event()  # The first copy is whole.
+        self._source, self._copier, self._warn = source, copier, warn
+        self._changes: dict[Target, Manifest | None] = {}
+        self._has_changes = asyncio.Event()
+        self._copies: dict[Target, _Copy] = {}
+
+    async def run(self) -> None:
+        async with Api(self._source, read_only=True) as api:
+            try:
+                scopes, unseen = await _readable(api, self._source.namespace)
+            except UserError as error:
+                raise UserError(f"--sync-from: {error}") from None
+            for entry in unseen:
+                self._warn(f"Not copied: {entry}")
+            reflectors = [
+                Reflector(api, kind, _Changes(kind, self._note), namespace=scope)
+                for kind, scope in scopes.items()
+                if kind not in _LEFT_OUT
+            ]
+            await first_to_end(self._follow(reflectors), *(reflector.run() for reflector in reflectors))
+
+    def _note(self, target: Target, manifest: Manifest | None) -> None:
+        self._changes[target] = manifest
+        self._has_changes.set()
+
+    async def _follow(self, reflectors: Sequence[Reflector]) -> None:
+        for reflector in reflectors:
+            await reflector.synced.wait()
+        while True:
+            self._has_changes.clear()
+            changes, self._changes = self._changes, {}
+            for _, stage in itertools.groupby(sorted(changes.items(), key=_stage), _stage):
+                await in_parallel(self._carry_over, stage)
+            self.copied.set()
+            await self._has_changes.wait()
+
+    async def _carry_over(self, change: tuple[Target, Manifest | None]) -> None:
+        target, original = change
+        try:
+            copy = self._copies.get(target)
+            if copy and (original is None or original["metadata"]["uid"] != copy.source_uid):
+                del self._copies[target]
+                if not is_built_in(target):
+                    await self._copier.remove(target)
+            if original is not None:
+                await self._put(target, original)
+        except ApiError as error:
+            self._warn(f"Not copied: {target}: {error.message}")
+
+    async def _put(self, target: Target, original: Manifest) -> None:
+        copy = self._copies.get(target) or _Copy(original["metadata"]["uid"], self._pinned_node(original))
+        if target.kind is kinds.POD:
+            original = changed(original, spec={"nodeName": copy.node or None})
+        manifest = await self._copier.adapt(original)
+        if target.kind is kinds.POD and (owner := controller_of(original)) and owner[0] in kinds.BY_NAME:
+            ours = self._copies.get(Target(kinds.BY_NAME[owner[0]], target.namespace, owner[1]))
+            manifest = changed(manifest, metadata={"ownerReferences": ours and ours.as_owner})
+        if target.kind in _FROZEN:
+            manifest = changed(manifest, metadata={"finalizers": [_FINALIZER]})
+            if copy.as_owner is None:
+                copy.as_owner = owned_by(await self._copier.put(changed(manifest, spec={"replicas": 0})))
+                await self._copier.api.call("DELETE", target.path, {"propagationPolicy": "Background"})
+        self._copies[target] = copy
+        if (digest := hash(msgspec.json.encode(manifest))) != copy.digest:
+            copy.digest = digest
+            await self._copier.put(manifest)
+
+    def _pinned_node(self, original: Manifest) -> str:
+        """A pod stays where it is at the start. Of later ones, only a kubelet's own has no choice."""
+        is_pinned = not self.copied.is_set() or _MIRROR in original["metadata"].get("annotations", {})
+        return str(original["spec"].get("nodeName", "")) if original["kind"] == "Pod" and is_pinned else ""
+
+
+def _stage(change: tuple[Target, Manifest | None]) -> int:
+    target, manifest = change
+    return -1 if manifest is None else 1 if target.kind in _FROZEN else stage_of(manifest)

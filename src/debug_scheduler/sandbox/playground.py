@@ -1,0 +1,192 @@
+"""The sandbox as a whole while it runs: its configuration, import, export and reset."""
+
+import asyncio
+import shutil
+import tempfile
+import time
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import structlog
+
+from debug_scheduler.config.describe import as_document
+from debug_scheduler.config.documents import read_document
+from debug_scheduler.config.fields import Invalid
+from debug_scheduler.config.settings import Knobs, Settings
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.errors import UserError
+from debug_scheduler.live.api import Api
+from debug_scheduler.live.credentials import Credentials, load_credentials
+from debug_scheduler.live.export import read_cluster
+from debug_scheduler.live.permissions import Permission
+from debug_scheduler.live.service import Service, first_to_end
+from debug_scheduler.live.toolkit import Toolkit
+from debug_scheduler.offline.documents import Source, to_yaml
+from debug_scheduler.offline.manifests import Manifests
+from debug_scheduler.offline.schema import Manifest
+from debug_scheduler.offline.snapshot import Snapshot
+from debug_scheduler.offline.store import clone
+from debug_scheduler.report.annotations import Budget
+from debug_scheduler.sandbox.copying import Copier, target_of
+from debug_scheduler.sandbox.following import Follower
+from debug_scheduler.sandbox.masking import masked, unmasked
+from debug_scheduler.sandbox.sandbox import Sandbox, sandbox_configuration
+
+log = structlog.get_logger(__name__)
+
+_SOURCE = "configuration"
+_MOST_NOTES = 50
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What some files hold, as written: the real controllers make the workloads' pods."""
+
+    objects: Sequence[Manifest] = ()
+    scheduler_config: Manifest | None = None
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, files: Sequence[Source]) -> "Contents":
+        """Refuses all that `simulate` would, so that a bad file changes nothing."""
+        manifests = Manifests()
+        manifests.read_files(files)
+        objects = [clone(manifest) for _, manifest in manifests.objects]
+        Snapshot().with_manifests(manifests, "default")
+        for manifest in objects:
+            target_of(manifest)
+        skipped = [f"Skipped {count} of kind {kind}" for kind, count in manifests.skipped.items()]
+        return cls(objects, manifests.scheduler_config, [*manifests.warnings, *skipped])
+
+
+class Playground:
+    """A companion of the sandbox's scheduler, which it holds back until the first objects are in."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        settings: Settings,
+        toolkit: Toolkit,
+        start: Contents,
+        source: Credentials | None,
+    ) -> None:
+        self.needs: list[Permission] = []
+        self.synced = asyncio.Event()
+        self.notes: deque[str] = deque(maxlen=_MOST_NOTES)  # What the last import, or the copying, left out.
+        self._sandbox, self._toolkit, self._start = sandbox, toolkit, start
+        self._settings = self._first_settings = settings
+        self._changing = asyncio.Lock()
+        credentials, running = load_credentials(str(sandbox.kubeconfig)), self._for_sandbox(settings)
+        scheduler = Scheduler(
+            running, factories=toolkit.factories, extenders=toolkit.extenders(running), clock=time.monotonic
+        )
+        self.api, self.service = Api(credentials), Service(credentials, scheduler, Budget())
+        self.service.companions.append(self)
+        self._copier = Copier(self.api, lambda: scheduler.profiles)
+        self.follower = Follower(source, self._copier, self._note) if source else None
+
+    async def run(self) -> None:
+        async with self.api:
+            await self._load(self._start)
+            await first_to_end(self._watch_over(), *([self.follower.run()] if self.follower else []))
+
+    def configuration_text(self) -> str:
+        document = as_document(self._settings)
+        document.setdefault("profiles", [{"schedulerName": self._settings.profiles[0].scheduler_name}])
+        return to_yaml(masked(document))
+
+    async def configure(self, text: str) -> None:
+        try:
+            document = unmasked(dict(read_document(text)), as_document(self._settings))
+        except Invalid as error:
+            raise error.within(_SOURCE) from None
+        await self._put_in_force(self._parse(document))
+
+    async def reweigh(self, weights: Mapping[str, int]) -> None:
+        """In every profile, for the weights that differ from the first profile's."""
+        now = self._settings.profiles[0].weights
+        knobs = Knobs({plugin: weight for plugin, weight in weights.items() if weight != now.get(plugin)})
+        await self._put_in_force(self._toolkit.parse(as_document(self._settings), _SOURCE, knobs))
+
+    async def export(self) -> Snapshot:
+        return replace(await read_cluster(self.api), scheduler_config=as_document(self._settings))
+
+    async def import_(self, file: IO[bytes], name: str) -> None:
+        """In place of all that the sandbox holds."""
+        self._refuse_while_following()
+        contents = await asyncio.to_thread(self._read_upload, file, name)
+        async with self._changing:
+            if contents.scheduler_config:
+                await self._put_in_force(self._parse(contents.scheduler_config, f"{name}: schedulerConfig"))
+            await self._copier.clear()
+            await self._load(contents)
+
+    async def reset(self) -> None:
+        """Back to how the sandbox started."""
+        self._refuse_while_following()
+        async with self._changing:
+            await self._copier.clear()
+            await self._put_in_force(self._first_settings)
+            await self._sandbox.add_starter_nodes()
+            await self._load(self._start)
+
+    async def _watch_over(self) -> None:
+        while True:
+            self._sandbox.check()
+            if self.follower is None or self.follower.copied.is_set():
+                self.synced.set()
+            await asyncio.sleep(0.5)
+
+    async def _load(self, contents: Contents) -> None:
+        self.notes.clear()
+        refusals = await self._copier.load(contents.objects)
+        for note in (*contents.warnings, *refusals):
+            self._note(note)
+        if len(refusals) >= _MOST_NOTES:
+            self._note(f"In all, {len(refusals):,} objects were refused. The log names each.")
+
+    def _note(self, note: str) -> None:
+        log.warning(note)
+        self.notes.append(note)
+
+    def _refuse_while_following(self) -> None:
+        if self.follower:
+            raise UserError(
+                "this sandbox follows a cluster, so it cannot be reset or replaced; start it again"
+            )
+
+    def _read_upload(self, file: IO[bytes], name: str) -> Contents:
+        with tempfile.TemporaryDirectory(dir=self._sandbox.control_plane.folder) as folder:
+            path = Path(folder, "upload")
+            with path.open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+            try:
+                contents = Contents.read([path])
+            except UserError as error:
+                raise UserError(str(error).replace(str(path), name)) from None
+        if not contents.objects and not contents.scheduler_config:
+            raise UserError(f"{name}: holds nothing that scheduling reads")
+        return replace(contents, warnings=[each.replace(str(path), name) for each in contents.warnings])
+
+    def _parse(self, document: Mapping[str, Any], source: str = _SOURCE) -> Settings:
+        """Without the command line's knobs, which the first settings have written in."""
+        return self._toolkit.parse(document, source, Knobs())
+
+    def _for_sandbox(self, settings: Settings) -> Settings:
+        return self._parse(sandbox_configuration(settings))
+
+    async def _put_in_force(self, settings: Settings) -> None:
+        running = self._for_sandbox(settings)
+        configure = partial(self.service.scheduler.configure, running, self._toolkit.extenders(running))
+        try:
+            await self.service.turns.quick(configure)
+        except UserError:
+            raise
+        except Exception as error:  # A user's plugin may refuse its arguments only when it is made.
+            raise UserError(f"{_SOURCE}: {type(error).__name__}: {error}") from error
+        self.service.turns.changed.set()
+        self._settings = settings

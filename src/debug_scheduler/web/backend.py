@@ -1,0 +1,130 @@
+"""What the pages ask of a scheduler's memory, whoever keeps it current."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.framework.trace import Trace
+from debug_scheduler.live.turns import Turns
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.report.explain import Explanation, explain
+from debug_scheduler.report.explain.blind_spots import unusable_plugins
+from debug_scheduler.report.explain.past import past_of
+from debug_scheduler.report.explain.probe import Probe
+from debug_scheduler.report.explain.ranking import Scoreboard, scoreboard_of
+from debug_scheduler.sandbox.masking import masked
+from debug_scheduler.web.overview import Inventory, inventory_of
+from debug_scheduler.web.traces import Traces
+
+T = TypeVar("T")
+
+_REST = 4  # While pods are being scheduled, a page's turn is followed by this many times as long without one.
+_FRESH_SECONDS = 5.0
+_REMEMBERED = 8
+_TRYING_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Answer:
+    explanation: Explanation
+    board: Scoreboard | None  # Every scored node, so that other weights can bring any of them to the top.
+
+
+class Backend:
+    """A subclass says where a pod's manifest comes from, and keeps the scheduler's memory current."""
+
+    title = ""  # Says what the pages show.
+    is_live = True
+
+    def __init__(self, scheduler: Scheduler, turns: Turns) -> None:
+        self.scheduler, self.turns = scheduler, turns
+        self.ready = asyncio.Event()
+        self.unseen: Sequence[str] = ()
+        self.traces: Traces | None = None  # Only the process that schedules has any.
+        self._answers: OrderedDict[Hashable, tuple[float, Answer]] = OrderedDict()
+        self._tried: dict[tuple[str, str], str] = {}
+        self._one_at_a_time = asyncio.Lock()
+        self._rested_at, self._decisions = 0.0, 0
+
+    async def pod(self, namespace: str, name: str) -> Pod | None:
+        """With its manifest, which the scheduler does not keep for a placed pod."""
+        raise NotImplementedError
+
+    def explain(self, pod: Pod, **options: Any) -> Explanation:
+        return explain(self.scheduler, pod, unseen=self.unseen, **options)
+
+    def version_of(self, pod: Pod) -> str:
+        """Changes when there is something new to say of the pod."""
+        kept = self.traces.of(pod) if self.traces else None
+        parts = pod.uid, pod.version, self.scheduler.settings.revision, kept.serial if kept else 0
+        return "-".join(map(str, parts))
+
+    def trace_of(self, pod: Pod) -> Trace | None:
+        kept = self.traces.of(pod) if self.traces else None
+        return kept.trace if kept else None
+
+    async def answer(self, pod: Pod, nodes: Sequence[str], limit: int) -> Answer:
+        key = self.version_of(pod), tuple(nodes), limit
+        async with self._one_at_a_time:
+            made_at, answer = self._answers.get(key, (0.0, None))
+            if answer is None or time.monotonic() - made_at > _FRESH_SECONDS:
+                answer = await self._take_turn(partial(self._answer, pod, self.trace_of(pod), nodes, limit))
+                self._answers[key] = time.monotonic(), answer
+                if len(self._answers) > _REMEMBERED:
+                    self._answers.popitem(last=False)
+            return answer
+
+    async def inventory(self) -> Inventory:
+        inventory = await self.turns.quick(partial(inventory_of, self.scheduler))
+        if self.traces is None:  # Nobody here schedules, so a pod may never get a verdict of its own.
+            unjudged = {(pod.uid, pod.version): pod for pod in inventory.pending if pod.scheduled is None}
+            async with self._one_at_a_time:
+                self._tried = {key: message for key, message in self._tried.items() if key in unjudged}
+                if untried := [pod for key, pod in unjudged.items() if key not in self._tried]:
+                    await self._take_turn(partial(self._try, untried))
+                inventory.messages = {uid: message for (uid, _), message in self._tried.items()}
+        return inventory
+
+    async def _take_turn(self, work: Callable[[], T]) -> T:
+        """No attempt runs during a turn, so pages get only a share of a busy scheduler's time."""
+        if self.traces and self.traces.count != self._decisions:
+            await asyncio.sleep(max(0.0, self._rested_at - time.monotonic()))
+        self._decisions = self.traces.count if self.traces else 0
+        began = time.monotonic()
+        try:
+            return await self.turns.slow(work)
+        finally:
+            self._rested_at = time.monotonic() + _REST * (time.monotonic() - began)
+            await asyncio.sleep(0.01)  # A waiting attempt goes before the next page.
+
+    def _probe(self, pod: Pod) -> Probe:
+        without = unusable_plugins(pod, self.unseen)
+        return Probe(self.scheduler, pod, without=without, call_extenders=False, seed=0)
+
+    def _answer(self, pod: Pod, trace: Trace | None, nodes: Sequence[str], limit: int) -> Answer:
+        result = self.explain(pod, trace=trace, nodes=nodes, limit=limit)
+        probe, board = self._probe(pod), None
+        if result.ranking and result.ranking.basis == "record":
+            board = past_of(probe, pod, trace).board
+        elif result.ranking:
+            with probe.lifted():
+                board = scoreboard_of(probe.attempt(probe.pod, preempt=False).trace, "reconstruction")
+        result.extenders = masked(result.extenders)  # An extender may echo a pod.
+        if result.record:
+            result.record.extenders = masked(result.record.extenders)
+        for patch in (patch for fix in result.fixes for patch in fix.patches):
+            patch.operations = masked(patch.operations)
+        return Answer(result, board)
+
+    def _try(self, pods: Sequence[Pod]) -> None:
+        """As many as time allows. The next request carries on."""
+        deadline = time.monotonic() + _TRYING_SECONDS
+        for pod in pods:
+            self._tried[pod.uid, pod.version] = self._probe(pod).attempt(pod, preempt=False).message
+            if time.monotonic() > deadline:
+                return

@@ -1,0 +1,82 @@
+"""Who may ask, and what a browser may do with the answer."""
+
+import base64
+import hmac
+import ipaddress
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from aiohttp import web
+
+TOKEN_VARIABLE = "DEBUG_SCHEDULER_UI_TOKEN"
+HOSTS_VARIABLE = "DEBUG_SCHEDULER_UI_HOSTS"
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",  # Under no-referrer, our own forms would send `Origin: null`.
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host == "localhost"
+
+
+@dataclass(frozen=True)
+class Guard:
+    token: str = ""
+    hosts: frozenset[str] = frozenset()  # Names beside localhost.
+    is_exposed: bool = False  # It listens beyond loopback, so any IP address may be its own.
+
+    def check(self, method: str, headers: Mapping[str, str], *, writable: bool) -> None:
+        """Raises the refusal, if there is one."""
+        authority, is_read = headers.get("Host", "").lower(), method in ("GET", "HEAD")
+        if not self._is_ours(authority):
+            raise web.HTTPForbidden(
+                text=f"This Host is not served. If it is yours, put it in {HOSTS_VARIABLE}."
+            )
+        origin = headers.get("Origin")
+        is_foreign = origin is not None and origin.lower() not in (
+            f"http://{authority}",
+            f"https://{authority}",
+        )
+        # Another site may link to a page, and no more.
+        is_link = is_read and headers.get("Sec-Fetch-Mode") == "navigate"
+        if is_foreign or (headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link):
+            raise web.HTTPForbidden(text="Requests from another origin are refused.")
+        if self.token and not hmac.compare_digest(_offered(headers), self.token.encode()):
+            raise web.HTTPUnauthorized(
+                text="Give the token as a bearer token, or as the password with any user name.",
+                headers={"WWW-Authenticate": 'Basic realm="debug-scheduler", charset="UTF-8"'},
+            )
+        if not is_read and not writable:
+            raise web.HTTPForbidden(text="This page is read-only. Only the sandbox takes changes.")
+
+    def _is_ours(self, authority: str) -> bool:
+        """On any port, since `kubectl port-forward` picks its own. Only a name can be rebound to us."""
+        found = _AUTHORITY.fullmatch(authority)
+        host = (found[1] or found[2]) if found else ""
+        return is_loopback(host) or host in self.hosts or (self.is_exposed and _address(host) is not None)
+
+
+def _offered(headers: Mapping[str, str]) -> bytes:
+    scheme, _, value = headers.get("Authorization", "").partition(" ")
+    try:
+        if scheme.lower() == "basic":
+            return base64.b64decode(value).partition(b":")[2]
+        return value.strip().encode() if scheme.lower() == "bearer" else b""
+    except ValueError:
+        return b""

@@ -1,0 +1,195 @@
+"""The cluster page's data: a quick copy of the scheduler's memory, then the slow part outside its turn."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from debug_scheduler.cluster.arrays import Ints
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.model.node import Node
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.text import clip
+from debug_scheduler.report.explain.schema import Shape
+from debug_scheduler.report.explain.words import amount, listed, recognised
+
+PAGE_SIZE = 25
+_CAUSES, _PODS_OF_A_CAUSE, _PODS_OF_THE_CAUSE = 20, 8, 500
+_FIRST = ("cpu", "memory", "pods")
+_NO_FIT = re.compile(r"0/\d+ nodes are available: (.*?)\.(?: |$)", re.DOTALL)
+
+
+@dataclass
+class Inventory:
+    """Nodes and pods never change once made, so it is enough to copy the lists."""
+
+    nodes: list[Node]
+    requested: dict[str, Ints]
+    placed: list[Pod]
+    pending: list[Pod]
+    gated: set[str]
+    messages: dict[str, str] = field(default_factory=dict)  # Our own verdicts, by UID. Empty if it fits.
+
+
+def inventory_of(scheduler: Scheduler) -> Inventory:
+    cluster, table = scheduler.cluster, scheduler.cluster.nodes
+    resources = set(_FIRST).union(*(node.allocatable for node in table.nodes))
+    entries = [entry for uid, entry in scheduler.queue.entries.items() if uid not in cluster.pods]
+    return Inventory(
+        nodes=list(table.nodes),
+        requested={resource: table.requested(resource).copy() for resource in resources},
+        placed=list(cluster.pods.values()),
+        pending=[entry.pod for entry in entries],
+        gated={entry.pod.uid for entry in entries if entry.gate is not None},
+    )
+
+
+class Usage(Shape):
+    requested: str
+    allocatable: str
+    percent: int
+
+
+class NodeView(Shape):
+    name: str
+    labels: dict[str, str]
+    taints: list[str]
+    cordoned: bool
+    resources: dict[str, Usage]
+    pods: list[str]  # As NAMESPACE/NAME, those that match the search first.
+
+
+class PendingGroup(Shape):
+    cause: str
+    count: int
+    pods: list[str]  # Some of them.
+
+
+class Overview(Shape):
+    api_version: Literal["debug-scheduler/v1"] = "debug-scheduler/v1"
+    kind: Literal["Cluster"] = "Cluster"
+    node_count: int
+    placed_count: int
+    pending_count: int
+    resources: dict[str, Usage]
+    pending: list[PendingGroup]
+    more_causes: int
+    matches: int  # The nodes that match the search.
+    page: int
+    pages: int
+    nodes: list[NodeView]
+    unseen: list[str] = []
+
+
+def overview_of(inventory: Inventory, search: str = "", page: int = 1, cause: str = "") -> Overview:
+    """With `cause`, the pages are of that cause's pods, and no nodes are listed."""
+    nodes, search = inventory.nodes, search.strip().lower()
+    hosts = {pod.node_name for pod in inventory.placed if search in str(pod)} if search else set()
+    rows = [row for row, node in enumerate(nodes) if node.name in hosts or _matches(node, search)]
+    rows.sort(key=lambda row: (nodes[row].name != search, _natural(nodes[row].name)))
+    groups = _by_cause(inventory, search)
+    size, count = (_PODS_OF_THE_CAUSE, len(groups.get(cause, ()))) if cause else (PAGE_SIZE, len(rows))
+    pages = max(1, math.ceil(count / size))
+    page = min(max(page, 1), pages)
+    window = slice((page - 1) * size, page * size)
+    shown = [] if cause else rows[window]
+    pods: dict[str, list[str]] = {nodes[row].name: [] for row in shown}
+    for pod in inventory.placed:
+        if pod.node_name in pods:
+            pods[pod.node_name].append(str(pod))
+    causes = [each for each in groups if each == cause] if cause else list(groups)[:_CAUSES]
+    return Overview(
+        node_count=len(nodes),
+        placed_count=len(inventory.placed),
+        pending_count=len(inventory.pending),
+        resources={
+            name: _usage(
+                name, sum(inventory.requested[name].tolist()), sum(n.allocatable.get(name, 0) for n in nodes)
+            )
+            for name in _FIRST
+        },
+        pending=[
+            PendingGroup(
+                cause=each,
+                count=len(groups[each]),
+                pods=sorted(groups[each])[window if cause else slice(_PODS_OF_A_CAUSE)],
+            )
+            for each in causes
+        ],
+        more_causes=0 if cause else len(groups) - len(causes),
+        matches=len(rows),
+        page=page,
+        pages=pages,
+        nodes=[_node_view(inventory, row, pods[nodes[row].name], search) for row in shown],
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def cause_in(message: str) -> str:
+    """The reasons in a scheduler's message, without the counts, so that pods that are stuck alike agree."""
+    found = _NO_FIT.match(message)
+    if not found:
+        return clip(message, 200)
+    reasons = filter(None, re.split(r"(?:^|, )\d+ ", found[1]))
+    return listed(sorted({why.title for reason in reasons for why in recognised("", reason)}), most=4)
+
+
+def _cause_of(pod: Pod, inventory: Inventory) -> str:
+    if pod.uid in inventory.gated:
+        return "held back by a gate"
+    if pod.nominated_node:
+        return "waiting for evicted pods to leave"
+    if pod.scheduled is not None and pod.scheduled.message:
+        return cause_in(pod.scheduled.message)
+    if pod.uid in inventory.messages:
+        return cause_in(inventory.messages[pod.uid]) or "would fit, and waits for its scheduler"
+    return "not tried yet"
+
+
+def _by_cause(inventory: Inventory, search: str) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for pod in inventory.pending:
+        cause = _cause_of(pod, inventory)
+        if search in str(pod) or search in cause.lower():
+            groups.setdefault(cause, []).append(str(pod))
+    return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
+
+
+def _taints(node: Node) -> list[str]:
+    return [f"{each.key}{'=' if each.value else ''}{each.value}:{each.effect}" for each in node.taints]
+
+
+def _matches(node: Node, search: str) -> bool:
+    if search in node.name:
+        return True
+    return search in " ".join([*(f"{k}={v}" for k, v in node.labels.items()), *_taints(node)]).lower()
+
+
+@functools.lru_cache(maxsize=16384)
+def _natural(name: str) -> str:
+    """Sorts node-2 before node-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+
+def _usage(resource: str, requested: int, allocatable: int) -> Usage:
+    percent = round(100 * requested / allocatable) if allocatable else 100 * (requested > 0)
+    return Usage(
+        requested=amount(resource, requested), allocatable=amount(resource, allocatable), percent=percent
+    )
+
+
+def _node_view(inventory: Inventory, row: int, pods: list[str], search: str) -> NodeView:
+    node = inventory.nodes[row]
+    others = sorted(name for name, room in node.allocatable.items() if room and name not in _FIRST)
+    return NodeView(
+        name=node.name,
+        labels=dict(node.labels),
+        taints=_taints(node),
+        cordoned=node.unschedulable,
+        resources={
+            name: _usage(name, int(inventory.requested[name][row]), node.allocatable.get(name, 0))
+            for name in (*_FIRST, *others)
+        },
+        pods=sorted(pods, key=lambda pod: (search not in pod, pod)),
+    )

@@ -1,0 +1,76 @@
+"""Templates to responses, off the event loop."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+import msgspec
+from aiohttp import web
+
+from debug_scheduler.model.text import clip, printable
+from debug_scheduler.report.explain.words import counted, listed
+from debug_scheduler.web.backend import Backend
+
+
+def _shown(value: object) -> object:
+    """Characters that reorder or hide text are spelt out. Markup, a subclass, has been escaped already."""
+    return printable(value) if type(value) is str else value
+
+
+def _link(path: str, query: Mapping[str, object] = {}, **changes: object) -> str:
+    kept = {key: value for key, value in {**query, **changes}.items() if value not in ("", None)}
+    return quote(path) + (f"?{urlencode(kept)}" if kept else "")
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("debug_scheduler.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals["link"] = _link
+_TEMPLATES.filters.update(
+    counted=counted,
+    listed=listed,
+    clip=clip,
+    number="{:,}".format,
+    upfirst=lambda text: text[:1].upper() + text[1:],
+    letter=lambda column: chr(ord("A") + column) if column < 26 else str(column + 1),
+    json=lambda value, indent=None: json.dumps(value, indent=indent, ensure_ascii=False),
+)
+
+
+class Renderer:
+    def __init__(self, backend: Backend, *, is_sandbox: bool) -> None:
+        self._backend, self._is_sandbox = backend, is_sandbox
+
+    async def page(
+        self, request: web.Request, template: str, *, status: int = 200, version: str = "", **context: Any
+    ) -> web.Response:
+        """Without `version`, the page's own text tells a polling browser whether it has changed."""
+        context |= {"backend": self._backend, "sandbox": self._is_sandbox, "path": request.path}
+        context |= {"query": dict(request.query), "etag": etag_of(version) if version else ""}
+        text = await asyncio.to_thread(lambda: _TEMPLATES.get_template(template).render(context))
+        etag = etag_of(version or text)
+        if status == 200 and request.headers.get("If-None-Match") == etag:
+            return web.Response(status=304)
+        body, headers = text.encode(errors="replace"), {"ETag": etag}
+        return web.Response(
+            body=body, status=status, content_type="text/html", charset="utf-8", headers=headers
+        )
+
+
+def etag_of(version: str) -> str:
+    return f'"{hashlib.sha256(version.encode(errors="replace")).hexdigest()[:20]}"'
+
+
+async def json_response(make: Callable[[], object]) -> web.Response:
+    body = await asyncio.to_thread(lambda: msgspec.json.encode(make()))
+    return web.Response(body=body, content_type="application/json")

@@ -1,0 +1,130 @@
+"""The web server: its address, its guard and its routes."""
+
+import asyncio
+import contextlib
+import errno
+import os
+import socket
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from debug_scheduler.errors import UserError
+from debug_scheduler.live.api import ApiError
+from debug_scheduler.live.permissions import Permission
+from debug_scheduler.live.probes import parse_address
+from debug_scheduler.live.service import Service
+from debug_scheduler.sandbox.playground import Playground
+from debug_scheduler.web.backend import Backend
+from debug_scheduler.web.guard import HEADERS, HOSTS_VARIABLE, TOKEN_VARIABLE, Guard, is_loopback
+from debug_scheduler.web.pages import Pages
+from debug_scheduler.web.rendering import Renderer
+from debug_scheduler.web.sources import Running
+from debug_scheduler.web.workshop import Workshop
+
+log = structlog.get_logger(__name__)
+
+DEFAULT_ADDRESS = "127.0.0.1:10252"
+LARGEST_REQUEST = 2 * 2**20
+_SHORTEST_TOKEN = 16
+
+
+@dataclass(frozen=True)
+class Listener:
+    socket: socket.socket
+    guard: Guard
+    url: str
+
+
+def listen(address: str | None) -> Listener:
+    """Takes the port at once, so that a bad address is refused before anything starts.
+
+    With no address it takes the default one, or any free port on loopback if that is in use.
+    """
+    host, port = parse_address(DEFAULT_ADDRESS if address is None else address)
+    host, token = host.lower(), os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not is_loopback(host) and len(token) < _SHORTEST_TOKEN:
+        raise UserError(
+            f"--ui-listen {address} is not loopback, so it needs a token of at least {_SHORTEST_TOKEN} "
+            f"characters in {TOKEN_VARIABLE}"
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        bound = socket.create_server((host, port), family=family)
+    except (OSError, UnicodeError, TypeError) as error:
+        if address is None and getattr(error, "errno", None) == errno.EADDRINUSE:
+            return listen(f"{host}:0")
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise UserError(f"cannot listen on {address}: {cause}; choose another with --ui-listen") from None
+    names = [host, *os.environ.get(HOSTS_VARIABLE, "").lower().replace(",", " ").split()]
+    shown = "localhost" if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    guard = Guard(token, frozenset(filter(None, names)), is_exposed=not is_loopback(host))
+    return Listener(bound, guard, f"http://{shown}:{bound.getsockname()[1]}")
+
+
+def application(backend: Backend, guard: Guard, playground: Playground | None = None) -> web.Application:
+    renderer = Renderer(backend, is_sandbox=playground is not None)
+
+    @web.middleware
+    async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
+        guard.check(request.method, request.headers, writable=playground is not None)
+        try:
+            if not backend.ready.is_set() and not request.path.startswith("/static/"):
+                raise web.HTTPServiceUnavailable(text="Still reading the cluster.")
+            return await handler(request)
+        except web.HTTPError as error:
+            status, problem = error.status, error.text or error.reason
+        except UserError as error:
+            status, problem = 400, str(error)
+        except ApiError as error:
+            status, problem = error.status if error.status in (403, 404, 409) else 502, error.message
+        if request.path.startswith("/api/"):
+            return web.json_response({"error": problem}, status=status)
+        return await renderer.page(request, "problem.html", status=status, code=status, problem=problem)
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(HEADERS)
+
+    app = web.Application(middlewares=[guarded], client_max_size=LARGEST_REQUEST)
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(Pages(backend, renderer).routes())
+    if playground is not None:
+        app.add_routes(Workshop(playground, renderer).routes())
+    app.router.add_static("/static", Path(__file__).with_name("static"))
+    return app
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    listener: Listener, backend: Backend, playground: Playground | None = None
+) -> AsyncIterator[None]:
+    runner = web.AppRunner(
+        application(backend, listener.guard, playground), access_log=None, shutdown_timeout=1
+    )
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener.socket).start()
+        yield
+    finally:
+        await runner.cleanup()
+
+
+class PageCompanion:
+    """Serves the pages beside a scheduler."""
+
+    def __init__(self, service: Service, listener: Listener, playground: Playground | None = None) -> None:
+        self.needs: list[Permission] = []
+        self.synced = asyncio.Event()
+        self._backend, self._listener, self._playground = Running(service), listener, playground
+        if playground is not None:
+            self._backend.title = "Sandbox"
+
+    async def run(self) -> None:
+        async with self._backend.api, serving(self._listener, self._backend, self._playground):
+            log.info("Serving the web page", url=self._listener.url)
+            self.synced.set()
+            await asyncio.Future()

@@ -1,0 +1,122 @@
+"""The three backends: a running scheduler, a cluster read on the user's credentials, and files."""
+
+import asyncio
+import time
+from typing import Any
+
+import msgspec
+
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.live.api import Api, ApiError
+from debug_scheduler.live.cache import UNFINISHED
+from debug_scheduler.live.credentials import Credentials
+from debug_scheduler.live.export import _readable
+from debug_scheduler.live.reflector import Reflector
+from debug_scheduler.live.service import Service
+from debug_scheduler.live.turns import Turns
+from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.offline.explaining import explain_in
+from debug_scheduler.offline.loading import Policy, pod_of, scheduler_of
+from debug_scheduler.offline.snapshot import Snapshot
+from debug_scheduler.report.explain import Explanation
+from debug_scheduler.sandbox.editing import is_name
+from debug_scheduler.web.backend import Backend
+from debug_scheduler.web.traces import Traces
+
+
+class ClusterBackend(Backend):
+    """Its client cannot write, and spends none of the scheduler's rate limit. Open `api` before use."""
+
+    def __init__(self, scheduler: Scheduler, turns: Turns, credentials: Credentials) -> None:
+        super().__init__(scheduler, turns)
+        self.api = Api(credentials, read_only=True)
+
+    async def pod(self, namespace: str, name: str) -> Pod | None:
+        if not (is_name(namespace) and is_name(name)):
+            return None
+        try:
+            raw = await self.api.call("GET", kinds.POD.path(namespace, name), retries=1)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+        return decode_pod(raw, whole=True)
+
+
+class Running(ClusterBackend):
+    title = "Running scheduler"
+
+    def __init__(self, service: Service) -> None:
+        super().__init__(service.scheduler, service.turns, service.api.credentials)
+        self.ready, self.traces = service.synced, Traces()
+        service.loop.listeners.append(self.traces.keep)
+
+
+class Watching(ClusterBackend):
+    """Any scheduler's pods, as far as the credentials allow."""
+
+    title = "Cluster, read-only"
+
+    def __init__(self, credentials: Credentials, policy: Policy) -> None:
+        scheduler = Scheduler(
+            policy.settings, factories=policy.factories, clock=time.monotonic, adopts_strays=True
+        )
+        super().__init__(scheduler, Turns(), credentials)
+
+    async def follow(self, namespace: str) -> None:
+        """Runs until cancelled. What may not be listed everywhere is listed in `namespace`."""
+        scopes, self.unseen = await _readable(self.api, namespace)
+        reflectors = [
+            Reflector(
+                self.api,
+                kind,
+                _Feed(kind, self),
+                namespace=scope,
+                field_selector=UNFINISHED if kind is kinds.POD else "",
+            )
+            for kind, scope in scopes.items()
+            if kind in kinds.WATCHED
+        ]
+        async with asyncio.TaskGroup() as tasks:
+            for reflector in reflectors:
+                tasks.create_task(reflector.run())
+            for reflector in reflectors:
+                await reflector.synced.wait()
+            self.ready.set()
+        await asyncio.Future()
+
+
+class _Feed:
+    def __init__(self, kind: Kind, backend: Backend) -> None:
+        self._kind, self._backend = kind, backend
+
+    def changed(self, raw: bytes) -> None:
+        self._backend.turns.apply(self._backend.scheduler.update, self._kind, raw)
+
+    def deleted(self, namespace: str, name: str, uid: str) -> None:
+        self._backend.turns.apply(self._backend.scheduler.delete, self._kind, namespace, name, uid)
+
+    def listed(self, version: str) -> None:
+        pass
+
+
+class Files(Backend):
+    title = "Files, read-only"
+    is_live = False
+
+    def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
+        super().__init__(scheduler_of(snapshot, policy), Turns())
+        self._snapshot, self.unseen = snapshot, snapshot.unseen
+        for manifest in snapshot.pending_pods():
+            self.scheduler.offer(pod_of(manifest))
+        self.ready.set()
+
+    async def pod(self, namespace: str, name: str) -> Pod | None:
+        manifest = self._snapshot.get(kinds.POD, name, namespace)
+        return decode_pod(msgspec.json.encode(manifest), whole=True) if manifest else None
+
+    def explain(self, pod: Pod, **options: Any) -> Explanation:
+        return explain_in(self._snapshot, self.scheduler, msgspec.json.decode(pod.manifest), **options)
