@@ -70,3 +70,6 @@ class Container(Scheduler):
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
             path = self.container[probe]["httpGet"]["path"]
             self._process.wait_until(lambda path=path: self.status(path) == 200)
+
+    def page_status(self) -> int:
+        return self._http.request("GET", f"http://{LOOPBACK}:{self.ui_port}/", timeout=60).status

@@ -76,6 +76,7 @@ def test_the_entry_point_schedules_with_in_cluster_credentials(buildah, built, c
 
     cluster.create(node("a"))
     Release(kubeconfig=cluster.kubeconfig).install()
-    start_pod(cluster, "kube-system", "debug-scheduler", runtime=FromImage)
+    scheduler = start_pod(cluster, "kube-system", "debug-scheduler", runtime=FromImage)
     assert SUMMARY in binds(cluster)
     allocates_a_device(cluster)
+    assert scheduler.page_status() == 200

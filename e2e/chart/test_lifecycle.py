@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import urllib3
 
 from debug_scheduler.config.schema import API_VERSION, KIND
 from debug_scheduler.report import keys
@@ -216,5 +215,5 @@ def test_the_plain_manifests_schedule_a_pod_and_serve_the_page(cluster, start_po
     cluster.create(node("a"))
     scheduler = start_pod(cluster, "kube-system", NAME)
     assert SUMMARY in binds(cluster)
-    assert urllib3.request("GET", f"http://127.0.0.1:{scheduler.ui_port}/", timeout=60).status == 200
+    assert scheduler.page_status() == 200
     assert scheduler.status("/") == 404
