@@ -11,7 +11,18 @@ pytestmark = pytest.mark.bare
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
 OWN = """
 import sys
-from debug_scheduler.plugin import Reject, filter_plugin
+from pathlib import Path
+from debug_scheduler.plugin import SKIP, SUCCESS, Plugin, Reject, filter_plugin
+from e2e.harness import Client
+
+class Binder(Plugin):
+    def bind(self, pod, node_name):
+        if not (kubeconfig := pod.annotations.get("bind-with")):
+            return SKIP
+        client = Client(Path(kubeconfig))
+        body = {"metadata": {"name": pod.name}, "target": {"name": node_name}}
+        client.call("POST", client.path(pod.manifest, "binding"), body)
+        return SUCCESS
 
 @filter_plugin
 def own(pod, node):
@@ -44,14 +55,22 @@ def test_a_gang_times_out_until_it_is_complete(cluster, start_scheduler):
     assert "3 of 3" in [annotations["example.com/gang-progress"] for annotations in bound]
 
 
-def test_filters_fail_alone_are_retried_and_guide_preemption(cluster, start_scheduler, tmp_path):
+def test_plugins_fail_alone_bind_bring_retries_and_guide_preemption(cluster, start_scheduler, tmp_path):
     (tmp_path / "own.py").write_text(OWN)
     cluster.create_all([node("a"), pod("red", labels={"team": "red"}, nodeName="a")])
     cluster.create(resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=10))
-    start_scheduler(flags=[f"--plugin={tmp_path}", f"--plugin={EXAMPLES / 'one_team_per_node.py'}"])
+    start_scheduler(
+        flags=[f"--plugin={tmp_path}", f"--plugin={EXAMPLES / 'one_team_per_node.py'}"],
+        env={"PYTHONPATH": str(EXAMPLES.parents[1])},
+    )
 
     summary = cluster.wait_decided(cluster.create(pod("fatal")))["metadata"]["annotations"]
     assert json.loads(summary["debug-scheduler/summary"])["error"]["plugin"] == "Own"
+
+    bound = cluster.create(pod("bound", annotations={"bind-with": str(cluster.kubeconfig)}))
+    bound = cluster.wait_for(bound, lambda p: PREFIX + "bind-result" in p["metadata"]["annotations"])
+    assert bound["metadata"]["annotations"][PREFIX + "bind-result"] == '{"Binder":"success"}'
+    assert bound["spec"]["nodeName"] == "a"
 
     for name, wanted in (("x", "1"), ("y", "2")):
         refused = cluster.wait_decided(cluster.create(pod(name, annotations={"wants": wanted})))

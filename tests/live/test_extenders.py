@@ -1,12 +1,16 @@
 import base64
 import json
+import random
 import socket
 import ssl
 import time
 
+import msgspec
 import pytest
 
 from debug_scheduler import UserError, simulate
+from debug_scheduler.live.extenders import wire
+from debug_scheduler.report.keys import go_json
 from debug_scheduler.sandbox.keys import write_keys
 from debug_scheduler.testing import make_node, make_pod
 from e2e.extending.extender import offered, serve
@@ -160,3 +164,23 @@ def test_https_with_a_client_certificate(tmp_path):
         for broken in ({"caFile": str(tmp_path / "absent")}, {"certFile": client["certFile"]}):
             with pytest.raises(UserError, match=r"extenders\[0\]\.tlsConfig"):
                 run(server.url, tlsConfig=broken)
+
+
+def test_any_json_is_read_or_refused_cleanly():
+    dice, outcomes = random.Random(7), set()
+    keys = ("Nodes", "items", "metadata", "name", "nodenames", "FailedNodes", "Error", "Host", "SCORE")
+    keys += ("NodeNameToMetaVictims", "Pods", "uid", "NumPDBViolations")
+
+    def value(depth):
+        if not depth or dice.random() < 0.2:
+            return dice.choice([None, True, 1, 2**70, 0.5, "", "a", "\ud800"])
+        items = [value(depth - 1) for _ in range(dice.randrange(4))]
+        return items if dice.random() < 0.3 else {dice.choice(keys): item for item in items}
+
+    for body in (json.dumps(value(4)).encode() for _ in range(2000)):
+        for read in (wire.read_filter, wire.read_prioritize, wire.read_preempt, wire.read_bind):
+            try:
+                outcomes.add(bool(go_json(read(body))))
+            except msgspec.DecodeError:
+                outcomes.add(False)
+    assert outcomes == {True, False}

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from debug_scheduler import simulate
@@ -37,3 +38,17 @@ def test_a_gang_is_placed_whole_or_not_at_all():
     assert (
         "must be a number" in simulate([make_node(), member("a", "x")], plugins=[EXAMPLES]).pod("a").message
     )
+
+
+def test_the_manuals_plugin_passes_the_manuals_tests(tmp_path, monkeypatch):
+    manual = (EXAMPLES.parents[1] / "docs" / "writing-plugins.md").read_text()
+    code, tests, hook = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "rack_rules.py").write_text(code)
+    (tmp_path / "hook.py").write_text(hook)
+    monkeypatch.syspath_prepend(tmp_path)
+    exec(tests, scope := {})
+    scope["test_the_function"]()
+    scope["test_in_the_scheduler"]()
+    tainted = make_node(spec={"taints": [{"key": "k", "effect": "NoSchedule"}]})
+    result = simulate([tainted, make_pod("guest", namespace="debugging"), make_pod()], plugins=[tmp_path])
+    assert result.placements == {"debugging/guest": "node", "default/pod": None}

@@ -144,3 +144,18 @@ def test_hooks_that_only_watch_change_nothing(cpu):
     pod = make_pod(requests={"cpu": cpu})
     assert run(*hooks, pod=pod).manifest == run(pod=pod).manifest
     assert seen
+
+
+def test_a_waiting_pod_can_be_rejected_and_is_unreserved():
+    unreserved = []
+
+    def permit(self, pod, waiting):
+        for other in waiting:
+            other.reject("too late")
+        return Wait(5) if pod.name == "first" and not unreserved else Reject("closed")
+
+    doorman = mine(permit=permit, unreserve=lambda self, pod: unreserved.append(pod.name))
+    result = simulate([make_node(), make_pod("first"), make_pod("second")], plugins=[doorman])
+    history = read(result.pod("first"), "result-history")
+    assert (history[0][PREFIX + "permit-result"], unreserved[:2]) == ('{"Mine":"wait"}', ["second", "first"])
+    assert "closed" in result.pod("second").message
