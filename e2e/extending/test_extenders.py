@@ -8,6 +8,7 @@ from e2e.differential.outcome import PREFIX, without_noise
 from e2e.differential.play import first_decision
 from e2e.extending.extender import offered, serve
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
+from tests.driver import spread
 
 pytestmark = pytest.mark.bare
 
@@ -58,14 +59,18 @@ def essence(verb, request):
 
 
 def play(cluster, start_scheduler, *, upstream, cached):
-    cluster.create_all(node(name, cpu=str(4 + index)) for index, name in enumerate("abcdef"))
-    cluster.create(pod("resident", cpu="2", memory="8Gi", nodeName="a"))
+    nodes = [node(name, cpu=str(4 + index)) for index, name in enumerate("abcdef")]
+    nodes[0]["status"]["images"] = [{"names": ["example:latest"], "sizeBytes": 500 << 20}]
+    cluster.create_all(nodes)
+    cluster.create(pod("resident", cpu="2", memory="8Gi", nodeName="a", labels={"app": "web"}))
+    softly = spread("web", "kubernetes.io/hostname", whenUnsatisfiable="ScheduleAnyway")
+    web = pod("web", cpu="1", memory="1Gi", topologySpreadConstraints=softly)
     cluster.create(resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=10))
     with serve(picky(cluster)) as server:
         config = {"extenders": [{"urlPrefix": server.url, "weight": 2, "nodeCacheCapable": cached, **VERBS}]}
         flags = ["--vmodule=schedule_one=10"] if upstream else []
         scheduler = start_scheduler(config, upstream=upstream, flags=flags)
-        found = {"winner": first_decision(cluster, pod("web", cpu="1", memory="1Gi"))["spec"]["nodeName"]}
+        found = {"winner": first_decision(cluster, web)["spec"]["nodeName"]}
         if upstream:
             line = r'final score for pod" pod="default/web" node="(\w)" score=(\d+)'
             found["totals"] = {name: int(total) for name, total in re.findall(line, scheduler.logs())}
@@ -94,12 +99,10 @@ def play(cluster, start_scheduler, *, upstream, cached):
     return found
 
 
-@pytest.mark.parametrize("cached", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("cached", [True, False])
 def test_one_extender_hears_and_achieves_the_same_under_kube_scheduler(cluster, start_scheduler, cached):
     ours, theirs = (play(cluster, start_scheduler, upstream=each, cached=cached) for each in (False, True))
     assert (ours["winner"], ours["nominated"], len(ours["totals"]), len(ours["requests"])) == ("b", "c", 3, 4)
-    if not cached:  # A documented difference: kube-scheduler forgets the pod on a, which is half full.
-        assert theirs["totals"].pop("a") - ours["totals"].pop("a") == 50
     assert ours == theirs
 
 

@@ -14,10 +14,13 @@ from debug_scheduler.framework.verdicts import Failure, Rejection, Screening, Ve
 NO_NODES = "no nodes available to schedule pods"
 
 
-def attempt(profile: Profile, cycle: Cycle) -> Decision:
+def attempt(profile: Profile, cycle: Cycle, queue_error: PluginError | None = None) -> Decision:
     nominee = cycle.cluster.nominated.get(cycle.pod.uid)
     decision = Decision(cycle, Outcome.UNSCHEDULABLE, nominated=nominee.node_name if nominee else "")
     cycle.trace.unmodelled += cycle.pod.wishes.unmodelled
+    if queue_error is not None:
+        decision.fail_with(queue_error)
+        return decision
     if not cycle.cluster.nodes:
         decision.message, decision.nominated = NO_NODES, ""
         return decision

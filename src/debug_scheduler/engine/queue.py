@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from debug_scheduler.cluster.state import Change, Cluster
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.engine.profile import Profile
-from debug_scheduler.framework.cycle import PluginError
+from debug_scheduler.framework.cycle import PluginError, guarded
 from debug_scheduler.framework.plugin import Plugin
 from debug_scheduler.framework.verdicts import Failure, unresolvable
 from debug_scheduler.model import kinds
@@ -44,6 +44,7 @@ class Entry:
     may_skip_backoff: bool = False
     blockers: frozenset[str] = frozenset()
     gate: Failure | None = None
+    error: PluginError | None = None  # From PreEnqueue or QueueSort.
     held: bool = False  # Its last failure is still being written.
     woken: bool = False  # Something that may help it happened while it was held or in flight.
     ticket: int = -1  # Heap items with another ticket are stale.
@@ -85,7 +86,7 @@ class Queue:
         self.backoff = 1.0, 10.0  # The first and the longest, in seconds.
         self._cluster, self._now = cluster, now
         self._tickets = count()
-        self._active, self._eager, self._timers = _Heap(), _Heap(), _Heap()
+        self._faulty, self._active, self._eager, self._timers = _Heap(), _Heap(), _Heap(), _Heap()
         self._parked: dict[Plugin, dict[Hashable, dict[Entry, None]]] = {}
 
     def add(self, pod: Pod, profile: Profile) -> None:
@@ -103,7 +104,7 @@ class Queue:
         now = self._now()
         while (due := self._timers.first()) and due[0] <= now:
             self._enqueue(due[1])
-        first = self._active.first() or self._eager.first()
+        first = self._faulty.first() or self._active.first() or self._eager.first()
         if first is None:
             return None
         entry = first[1]
@@ -177,25 +178,25 @@ class Queue:
                         yield from entries
 
     def _enqueue(self, entry: Entry) -> None:
-        entry.gate = gate_of(entry.profile, entry.pod, self._cluster)
-        if entry.gate is None:
-            try:
-                self._line_up(entry)
-                return
-            except Exception as error:
-                entry.gate = _broken(next(iter(entry.profile.at[Point.QUEUE_SORT])), Point.QUEUE_SORT, error)
-        self._park(entry, Place.GATED, frozenset([entry.gate.plugin]))
-        self._timers.push(self._now() + LONGEST_REST, entry)
-
-    def _line_up(self, entry: Entry) -> None:
-        key = next(iter(entry.profile.at[Point.QUEUE_SORT].values())).sort_key(entry.pod)
+        """A pod on which a plugin raises is still lined up, so that its attempt can report the error."""
+        entry.gate = entry.error = None
+        [(name, sorter)] = entry.profile.at[Point.QUEUE_SORT].items()
+        try:
+            entry.gate = _gate(entry.profile, entry.pod, self._cluster)
+            key = None if entry.gate else guarded(Point.QUEUE_SORT, name, sorter.sort_key, entry.pod)
+        except PluginError as error:
+            key, entry.error = 0, error
+        if entry.gate is not None:
+            self._park(entry, Place.GATED, frozenset([entry.gate.plugin]))
+            self._timers.push(self._now() + LONGEST_REST, entry)
+            return
         if entry.backoff_ends <= self._now():
             self._move(entry, Place.ACTIVE)
-            self._active.push(key, entry)
+            (self._faulty if entry.error else self._active).push(key, entry)
             return
         self._move(entry, Place.BACKOFF)
         self._timers.push(entry.backoff_ends, entry)
-        if entry.may_skip_backoff:
+        if entry.may_skip_backoff and not entry.error:
             self._eager.push(key, entry)
 
     def _park(self, entry: Entry, place: Place, blockers: frozenset[str]) -> None:
@@ -234,21 +235,19 @@ class _Unknown(Plugin):
 _UNKNOWN = _Unknown()
 
 
-def gate_of(profile: Profile, pod: Pod, cluster: Cluster) -> Failure | None:
-    """PreEnqueue: what keeps the pod from being tried at all."""
+def _gate(profile: Profile, pod: Pod, cluster: Cluster) -> Failure | None:
     for name, plugin in profile.at[Point.PRE_ENQUEUE].items():
-        try:
-            if rejection := plugin.pre_enqueue(pod, cluster):
-                return Failure(name, rejection)
-        except Exception as error:
-            return _broken(name, Point.PRE_ENQUEUE, error)
+        if rejection := guarded(Point.PRE_ENQUEUE, name, plugin.pre_enqueue, pod, cluster):
+            return Failure(name, rejection)
     return None
 
 
-def _broken(plugin: str, point: Point, error: Exception) -> Failure:
-    if not isinstance(error, PluginError):
-        error = PluginError(point, plugin, f"{type(error).__name__}: {error}")
-    return Failure(plugin, unresolvable("PluginError", str(error)))
+def gate_of(profile: Profile, pod: Pod, cluster: Cluster) -> Failure | None:
+    """PreEnqueue: what keeps the pod from being judged at all."""
+    try:
+        return _gate(profile, pod, cluster)
+    except PluginError as error:
+        return Failure(error.plugin, unresolvable("PluginError", str(error)))
 
 
 def _ask(fallback: Any, question: Callable[..., T], *arguments: Any) -> T:

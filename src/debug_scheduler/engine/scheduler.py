@@ -144,7 +144,8 @@ class Scheduler:
 
     def attempt(self, pod: Pod) -> Decision:
         """Changes nothing, so it also answers "what if?" for any pod without a node."""
-        return attempt(self._profile(pod), self.cycle(pod))
+        entry = self.queue.entries.get(pod.uid)
+        return attempt(self._profile(pod), self.cycle(pod), entry.error if entry else None)
 
     def admit(self, decision: Decision) -> Placement | None:
         """Act on a decision in memory. Returns None after a failure, which is then held until `release`."""

@@ -51,6 +51,17 @@ class Refusal(Exception):
     """Raised by a plugin that foresaw the problem: the text is shown as it is, with no stack logged."""
 
 
+def guarded(point: Point, plugin: str, function: Callable[..., T], *arguments: Any) -> T:
+    try:
+        return function(*arguments)
+    except PluginError:
+        raise
+    except Refusal as refusal:
+        raise PluginError(point, plugin, str(refusal)) from None
+    except Exception as error:
+        raise PluginError(point, plugin, f"{type(error).__name__}: {error}") from error
+
+
 class Extenders(Protocol):
     """The configured extenders. Calls block, record themselves in the trace, and may raise PluginError."""
 
@@ -82,6 +93,8 @@ class Cycle:
     waiting: Mapping[str, WaitingPod] = field(default_factory=dict)  # By UID.
     extenders: Extenders | None = None
     filters: dict[str, Filter] = field(default_factory=dict)
+    # An extender answered with whole Nodes, which 1.34.3 then scores without their pods and images.
+    bare_nodes: bool = False
     _kept: dict[type[Any], Any] = field(default_factory=dict)
 
     def keep(self, state: T) -> T:
@@ -95,13 +108,7 @@ class Cycle:
     def call(self, point: Point, plugin: str, function: Callable[..., T], *arguments: Any) -> T:
         started = self.clock()
         try:
-            return function(*arguments)
-        except PluginError:
-            raise
-        except Refusal as refusal:
-            raise PluginError(point, plugin, str(refusal)) from None
-        except Exception as error:
-            raise PluginError(point, plugin, f"{type(error).__name__}: {error}") from error
+            return guarded(point, plugin, function, *arguments)
         finally:
             self.trace.timings.append((point, plugin, self.clock() - started))
 

@@ -130,9 +130,9 @@ class Credentials:
         material = (authority, certificate, key)
         # Connections are pooled by context: a new one retires those made with an old certificate.
         if self._tls is None or self._tls[0] != material:
-            context = _trusting(authority, cluster.insecure_skip_tls_verify, file)
+            context = trusting(authority, cluster.insecure_skip_tls_verify, file)
             if certificate or key:
-                _load_client_certificate(context, certificate, key, self._selection.user_file)
+                load_client_certificate(context, certificate, key, self._selection.user_file)
             self._tls = (material, context)
         return self._tls[1]
 
@@ -226,7 +226,7 @@ def _headers(user: User, token: str, source: Path) -> tuple[tuple[str, str], ...
     return tuple((name, value) for name, value in headers if value)
 
 
-def _trusting(authority: bytes, insecure: bool, source: Path) -> ssl.SSLContext:
+def trusting(authority: bytes, insecure: bool, source: Path) -> ssl.SSLContext:
     # Not create_default_context: from Python 3.13 it refuses many clusters' certificates.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -245,7 +245,7 @@ def _trusting(authority: bytes, insecure: bool, source: Path) -> ssl.SSLContext:
     return context
 
 
-def _load_client_certificate(context: ssl.SSLContext, certificate: bytes, key: bytes, source: Path) -> None:
+def load_client_certificate(context: ssl.SSLContext, certificate: bytes, key: bytes, source: Path) -> None:
     if not certificate or not key:
         raise UserError(f"{source}: client-certificate and client-key must be given together")
     try:

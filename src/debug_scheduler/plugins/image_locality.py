@@ -70,7 +70,7 @@ def _score(cycle: Cycle, rows: Rows) -> Scores:
     images, known = cycle.pod.wishes.images, cycle.cluster.index(_Images).by_name
     held = [known[name] for name in map(_with_tag, images) if name in known]
     scores = np.zeros(len(rows), np.int64)
-    if held:
+    if held and not cycle.bare_nodes:
         for image in held:
             scores += image.worth(cycle.cluster.nodes, rows)
         largest = _LARGEST_PER_CONTAINER * len(images)

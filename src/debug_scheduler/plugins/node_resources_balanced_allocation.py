@@ -3,10 +3,10 @@
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Rows
-from debug_scheduler.cluster.usage import usage_with
 from debug_scheduler.config.arguments import NodeResourcesBalancedAllocationArgs
 from debug_scheduler.framework.cycle import Cycle
 from debug_scheduler.framework.plugin import MAX_SCORE, Plugin, Scorer, Scores
+from debug_scheduler.framework.usage import usage_with
 
 
 class NodeResourcesBalancedAllocation(Plugin):
@@ -24,7 +24,7 @@ class NodeResourcesBalancedAllocation(Plugin):
     def _score(self, cycle: Cycle, rows: Rows) -> Scores:
         fractions, offered = [], []
         for resource in self._resources:
-            if usage := usage_with(cycle.cluster.nodes, rows, cycle.pod, resource, padded=False):
+            if usage := usage_with(cycle, rows, resource, padded=False):
                 requested, allocatable = usage
                 offered.append(allocatable > 0)
                 fractions.append(np.minimum(requested, allocatable) / np.maximum(allocatable, 1))

@@ -9,11 +9,11 @@ import numpy as np
 from debug_scheduler.cluster.arrays import Ints, Mask, Rows
 from debug_scheduler.cluster.nodes import POD_COUNT
 from debug_scheduler.cluster.state import Change, Cluster
-from debug_scheduler.cluster.usage import usage_with
 from debug_scheduler.cluster.view import View
 from debug_scheduler.config.arguments import NodeResourcesFitArgs
 from debug_scheduler.framework.cycle import Cycle, Filter
 from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores
+from debug_scheduler.framework.usage import usage_with
 from debug_scheduler.framework.verdicts import Rejection, Verdicts, unschedulable
 from debug_scheduler.model import kinds
 from debug_scheduler.model.arithmetic import divide, round_half_up
@@ -101,7 +101,7 @@ class NodeResourcesFit(Plugin):
         total, weights = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
         by_curve = self._strategy.type == "RequestedToCapacityRatio"
         for resource in self._strategy.resources:
-            usage = usage_with(cycle.cluster.nodes, rows, cycle.pod, resource.name, padded=True)
+            usage = usage_with(cycle, rows, resource.name, padded=True)
             if usage is None:
                 continue
             requested, allocatable = usage

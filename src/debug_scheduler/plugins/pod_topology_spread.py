@@ -131,7 +131,7 @@ class PodTopologySpread(Plugin):
         rules = self.rules(cycle.cluster, cycle.pod, SOFT)
         # The system's defaults must still spread by node in a cluster without zones.
         needs_every_key = bool(cycle.pod.wishes.spread) or not self._system_defaults
-        return (lambda: _score(cycle.cluster, cycle.pod, rows, rules, needs_every_key)) if rules else None
+        return (lambda: _score(cycle, rows, rules, needs_every_key)) if rules else None
 
 
 def _own_selector(constraint: SpreadConstraint, pod: Pod) -> Selector:
@@ -185,7 +185,8 @@ def _skew(cluster: Cluster, pod: Pod, rule: Rule, fully_labelled: Mask) -> Skew:
     )
 
 
-def _score(cluster: Cluster, pod: Pod, rows: Rows, rules: list[Rule], needs_every_key: bool) -> Scores:
+def _score(cycle: Cycle, rows: Rows, rules: list[Rule], needs_every_key: bool) -> Scores:
+    cluster, pod = cycle.cluster, cycle.pod
     usable = _with_every_key(cluster, rules) if needs_every_key else np.ones(len(cluster.nodes), np.bool_)
     judged = usable[rows]
     if not judged.any():
@@ -194,7 +195,7 @@ def _score(cluster: Cluster, pod: Pod, rows: Rows, rules: list[Rule], needs_ever
     for constraint, selector in rules:
         domains, counts = cluster.nodes.label(constraint.topology_key), _count(cluster, pod, selector)
         if constraint.topology_key == HOSTNAME:
-            size, matching = int(np.count_nonzero(judged)), counts[rows]
+            size, matching = int(np.count_nonzero(judged)), counts[rows] * (not cycle.bare_nodes)
         else:
             in_use = domains.holding(rows[judged])
             totals = domains.totals(counts * _eligible(cluster, pod, constraint, usable))

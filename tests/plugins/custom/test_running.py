@@ -96,7 +96,9 @@ def test_the_queue_takes_gates_and_keys_of_mixed_types():
     )
     result = simulate([make_node(), *map(make_pod, keys)], plugins=[order])
     assert [pod.name for pod in result.pods if pod.node] == ["c", "a", "b"]
-    assert [pod.state for pod in result.pending] == ["Gated", "Gated"]
+    assert [pod.state for pod in result.pending] == ["Pending", "Gated"]
+    summary = result.pod("d").manifest["metadata"]["annotations"]["debug-scheduler/summary"]
+    assert '"error":{"point":"QueueSort"' in summary
 
 
 def test_post_filter_may_choose_victims():

@@ -164,6 +164,7 @@ def _filter(extender: _Extender, cycle: Cycle, screening: Screening) -> Verdicts
         passed = set(reply.node_names)
     else:
         passed = set(reply.nodes.names if reply.nodes else ())
+        cycle.bare_nodes = True
     if strangers := passed.difference(node.name for node in offered):
         raise CallFailed(f'it passed the node "{min(strangers)}", which it was not offered')
     extender.record(cycle, "filter", reply)

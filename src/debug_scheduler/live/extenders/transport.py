@@ -15,7 +15,7 @@ import aiohttp
 
 from debug_scheduler.config.schema import Extender, ExtenderTLSConfig
 from debug_scheduler.errors import UserError
-from debug_scheduler.live.credentials import _load_client_certificate, _trusting
+from debug_scheduler.live.credentials import load_client_certificate, trusting
 from debug_scheduler.model.durations import go_duration
 
 # Beyond twice the request, since a reply may hand every node back.
@@ -120,10 +120,10 @@ class Transport:
         insecure = self._tls_config.insecure or (self._config.enable_https and not authority)  # As upstream.
         problem = "caFile or caData holds no PEM certificate"
         try:
-            context = _trusting(authority, insecure, Path())
+            context = trusting(authority, insecure, Path())
             problem = "the client's certificate and key must be a matching, unencrypted PEM pair"
             if certificate or key:
-                _load_client_certificate(context, certificate, key, Path())
+                load_client_certificate(context, certificate, key, Path())
         except UserError:
             raise UserError(f"{self._where}: {problem}") from None
         return context

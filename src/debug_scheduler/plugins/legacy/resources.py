@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Rows
-from debug_scheduler.cluster.usage import usage_with
 from debug_scheduler.config.arguments import AllocatedArgs
 from debug_scheduler.framework.cycle import Cycle
 from debug_scheduler.framework.plugin import MAX_SCORE, Plugin, Scorer, Scores
+from debug_scheduler.framework.usage import usage_with
 from debug_scheduler.plugins.legacy.manifests import limit_of
 
 
@@ -21,7 +21,7 @@ class _Allocated(Plugin):
     def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
         total, weights = np.zeros(len(rows), np.int64), 0
         for resource in self._resources:
-            if usage := usage_with(cycle.cluster.nodes, rows, cycle.pod, resource.name, padded=True):
+            if usage := usage_with(cycle, rows, resource.name, padded=True):
                 requested, allocatable = usage
                 share = (requested if self.prefers_full else allocatable - requested) * (
                     requested <= allocatable
