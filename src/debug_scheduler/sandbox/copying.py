@@ -34,6 +34,10 @@ _NOT_A_SOURCE = {
 _ADMISSION_LAG = re.compile(r"no PriorityClass with name|RuntimeClass .* not found|namespaces .* not found")
 _CRON_JOB = Kind("CronJob", "batch/v1", "cronjobs", True)
 _MAKERS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
+# A claim that comes before its volume waits for the controller's next round, 15 s later.
+_STAGES = {
+    "Namespace": 0, "PersistentVolumeClaim": 3, "LimitRange": 3, "PodDisruptionBudget": 3, "Deployment": 6,
+}  # fmt: skip
 _AT_ONCE = 32
 _CLEARING_SECONDS = 180
 
@@ -66,8 +70,7 @@ def stage_of(manifest: Manifest) -> int:
     kind = manifest["kind"]
     if kind == "Pod":
         return 2 if manifest["spec"].get("nodeName") else 4
-    stages = {"Namespace": 0, "LimitRange": 3, "PodDisruptionBudget": 3, "Deployment": 6}
-    return stages.get(kind, 5 if kind in _MAKERS else 1)
+    return _STAGES.get(kind, 5 if kind in _MAKERS else 1)
 
 
 async def in_parallel(work: Callable[[T], Awaitable[object]], items: Iterable[T]) -> None:
@@ -184,6 +187,7 @@ class Copier:
         order = dict.fromkeys([*first, *reversed(kinds.BY_NAME.values())])
         deadline, is_empty = time.monotonic() + _CLEARING_SECONDS, False
         self._priorities.clear()
+        self._namespaces.clear()
         while not is_empty:
             is_empty = True
             for kind in order:

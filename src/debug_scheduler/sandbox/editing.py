@@ -15,7 +15,8 @@ from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.records import Metadata, Part
 from debug_scheduler.offline.documents import parse, to_yaml
 from debug_scheduler.offline.schema import Manifest
-from debug_scheduler.offline.store import changed
+from debug_scheduler.offline.store import changed, controller_of
+from debug_scheduler.report.keys import is_result
 from debug_scheduler.sandbox.masking import masked, unmasked, without_hidden
 
 _STARTERS = {
@@ -25,6 +26,9 @@ _STARTERS = {
 EDITABLE = {name: kinds.BY_NAME[name] for name in _STARTERS}
 _STRICT = {"fieldValidation": "Strict"}
 _ROOM = ("capacity", "allocatable", "images")  # What is worth editing in a node's status.
+_DRY_RUN = _STRICT | {"dryRun": "All"}
+_ASSIGNED = ("uid", "resourceVersion", "generation", "creationTimestamp")
+_DECIDED = ("nodeName", "priority", "preemptionPolicy")  # By the scheduler and by admission.
 _SOURCE = "YAML"
 
 
@@ -83,31 +87,67 @@ async def create(api: Api, text: str) -> None:
 
 
 async def text_of(api: Api, target: Target) -> str:
+    """Without the status and the scheduler's results, which saving keeps."""
     current = await _get(api, target)
     status = current.pop("status", {})
     if target.kind is kinds.NODE:
         current["status"] = {key: status[key] for key in _ROOM if key in status}
-    return to_yaml(masked(current))
+    own = {key: text for key, text in _annotations(current).items() if not is_result(key)}
+    return to_yaml(masked(changed(current, metadata={"annotations": own or None})))
 
 
-async def save(api: Api, target: Target, text: str) -> None:
+async def save(api: Api, target: Target, text: str, *, anew: bool = False) -> None:
+    """With `anew`, a new pod takes the place of the old one, since most of a pod's spec cannot change."""
     found = await asyncio.to_thread(_objects_in, text)
     if [each for each, _ in found] != [target]:
         raise UserError(f"the text must hold {target} alone; to make another object, use New")
     current: Manifest = {}
     try:
         current = await _get(api, target)
-        edited = unmasked(found[0][1], current)
-        if target.kind is kinds.NODE and isinstance(room := edited.get("status") or {}, dict):
-            edited["status"] = {k: v for k, v in current.get("status", {}).items() if k not in _ROOM} | room
-            await api.call("PUT", f"{target.path}/status", edited, params=_STRICT | {"dryRun": "All"})
-        saved = msgspec.json.decode(await api.call("PUT", target.path, edited, params=_STRICT))
-        if target.kind is kinds.NODE:
-            saved = changed(saved, metadata={"resourceVersion": None}) | {"status": edited["status"]}
-            await api.call("PUT", f"{target.path}/status", saved)
+        await (_recreate if anew else _update)(api, target, current, unmasked(found[0][1], current))
     except ApiError as error:
         hint = "\nTo overwrite the newer version, delete the resourceVersion line." * (error.status == 409)
         raise UserError(without_hidden(error.message, current) + hint) from None
+
+
+async def _update(api: Api, target: Target, current: Manifest, edited: Manifest) -> None:
+    results = {key: text for key, text in _annotations(current).items() if is_result(key)}
+    edited = changed(edited, metadata={"annotations": results | _annotations(edited)})
+    if target.kind is not kinds.NODE:
+        await api.call("PUT", target.path, edited, params=_STRICT)
+        return
+    rest = {key: value for key, value in current.get("status", {}).items() if key not in _ROOM}
+    edited["status"] = rest | _section(edited, "status")
+    await api.call("PUT", f"{target.path}/status", edited, params=_DRY_RUN)  # Both writes, or neither.
+    saved = msgspec.json.decode(await api.call("PUT", target.path, edited, params=_STRICT))
+    saved = changed(saved, metadata={"resourceVersion": None}) | {"status": edited["status"]}
+    await api.call("PUT", f"{target.path}/status", saved)
+
+
+async def _recreate(api: Api, target: Target, current: Manifest, edited: Manifest) -> None:
+    if target.kind is not kinds.POD:
+        raise UserError("only a pod can be saved as a new one")
+    if owner := controller_of(current):
+        raise UserError(f"{' '.join(owner)} would replace this pod with its own; edit the workload instead")
+    spec, collection = _section(edited, "spec"), target.kind.path(target.namespace)
+    given = [key for key in _DECIDED if spec.get(key) == current["spec"].get(key)]
+    fresh = changed(edited | {"spec": spec}, metadata=dict.fromkeys(_ASSIGNED), spec=dict.fromkeys(given))
+    # Under another name, so that the old pod is deleted only once the new one is known to be valid.
+    trial = changed(fresh, metadata={"name": None, "generateName": f"{target.name[:40].rstrip('.')}-"})
+    await api.call("POST", collection, trial, params=_DRY_RUN)
+    await api.call("DELETE", target.path, {"gracePeriodSeconds": 0})
+    await api.call("POST", collection, fresh, params=_STRICT)
+
+
+def _section(parent: Manifest, key: str) -> Manifest:
+    section = parent.get(key) or {}
+    if not isinstance(section, dict):
+        raise UserError(f"{key}: expected a mapping")
+    return section
+
+
+def _annotations(manifest: Manifest) -> Manifest:
+    return _section(manifest["metadata"], "annotations")
 
 
 async def _get(api: Api, target: Target) -> Manifest:

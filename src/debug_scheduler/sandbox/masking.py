@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from debug_scheduler.errors import UserError
-from debug_scheduler.report.keys import go_json, is_result
+from debug_scheduler.report.keys import go_json
 
 _PLACEHOLDER = re.compile(r"<hidden .+>")
 _ENVIRONMENT = re.compile(r"""\benv\\*["']?\s*:""")
@@ -71,11 +71,9 @@ def _mask(value: Any, hidden: dict[str, str]) -> Any:
                 else each
                 for each in item
             ]
-        elif key == "annotations" and isinstance(item, dict):  # Results are hidden only for their length.
+        elif key == "annotations" and isinstance(item, dict):
             copy[key] = {
-                name: hide("annotation " + name, text)
-                if is_result(name) or may_hold_environment(name, str(text))
-                else text
+                name: hide(name, text) if may_hold_environment(name, str(text)) else text
                 for name, text in item.items()
             }
         elif key == "keyData" or (key == "urlPrefix" and "@" in str(item)):

@@ -109,7 +109,7 @@ class Playground:
     async def reweigh(self, weights: Mapping[str, int]) -> None:
         """In every profile, for the weights that differ from the first profile's."""
         now = self._settings.profiles[0].weights
-        knobs = Knobs({plugin: weight for plugin, weight in weights.items() if weight != now.get(plugin)})
+        knobs = Knobs({plugin: weight for plugin, weight in weights.items() if weight != now.get(plugin, 0)})
         await self._put_in_force(self._toolkit.parse(as_document(self._settings), _SOURCE, knobs))
 
     async def export(self) -> Snapshot:

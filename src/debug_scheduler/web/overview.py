@@ -12,7 +12,7 @@ from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.text import clip
 from debug_scheduler.report.explain.schema import Shape
-from debug_scheduler.report.explain.words import amount, listed, recognised
+from debug_scheduler.report.explain.words import amount, recognised
 
 PAGE_SIZE = 25
 _CAUSES, _PODS_OF_A_CAUSE, _PODS_OF_THE_CAUSE = 20, 8, 500
@@ -132,7 +132,7 @@ def cause_in(message: str) -> str:
     if not found:
         return clip(message, 200)
     reasons = filter(None, re.split(r"(?:^|, )\d+ ", found[1]))
-    return listed(sorted({why.title for reason in reasons for why in recognised("", reason)}), most=4)
+    return clip("; ".join(sorted({why.title for reason in reasons for why in recognised("", reason)})), 300)
 
 
 def _cause_of(pod: Pod, inventory: Inventory) -> str:

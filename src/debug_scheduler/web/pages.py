@@ -6,6 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
+from debug_scheduler.config.catalog import UPSTREAM, Point
 from debug_scheduler.config.describe import effective
 from debug_scheduler.config.settings import Settings
 from debug_scheduler.model.pod import Pod
@@ -36,7 +37,8 @@ def config_context(settings: Settings) -> dict[str, Any]:
     for profile in config["profiles"]:
         name = profile.pop("schedulerName")
         alike.setdefault(repr(profile), ([], profile))[0].append(name)
-    return {"config": config, "profiles": list(alike.values()), "warnings": settings.warnings}
+    off = {name: 0 for name, info in UPSTREAM.items() if Point.SCORE in info.points}
+    return {"off": off, "config": config, "profiles": list(alike.values()), "warnings": settings.warnings}
 
 
 class Pages:

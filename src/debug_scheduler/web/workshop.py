@@ -75,7 +75,7 @@ class Workshop:
     async def save(self, request: web.Request) -> web.Response:
         target, text = _target(request), await _yaml(request)
         try:
-            await editing.save(self._playground.api, target, text)
+            await editing.save(self._playground.api, target, text, anew="anew" in await request.post())
         except UserError as error:
             return await self._editor(request, f"Edit {target}", text, str(error))
         raise _back_to(target.kind)
