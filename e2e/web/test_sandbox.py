@@ -229,3 +229,19 @@ def test_bound_volumes_and_a_stateful_set_survive_export_and_import(sandbox):
     assert 'id="notes"' not in sandbox.text("/sandbox")
     wait_for(settled)
     assert placements(sandbox) == before
+
+
+def test_the_simulators_export_is_imported_and_a_preemptor_names_its_victim(sandbox):
+    def bare(manifest):
+        return {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind")}
+
+    pods = [pod("low", cpu="4", nodeName="a"), pod("high", cpu="4", priorityClassName="high")]
+    export = {
+        "nodes": [bare(node("a")), bare(node("b", cpu="1"))],
+        "pods": list(map(bare, pods)),
+        "priorityClasses": [{"metadata": {"name": "high"}, "value": 10}],
+    }
+    assert sandbox.post("/sandbox/import", file=("export.yml", json.dumps(export))).status == 303
+    assert sandbox.client.wait_bound("Pod/high")["spec"]["nodeName"] == "a"
+    wait_for(lambda: "The attempt left out 1 other node" in sandbox.text("/pods/default/high"))
+    assert "<p>default/low</p>" in sandbox.text("/pods/default/high")

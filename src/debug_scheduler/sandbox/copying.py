@@ -34,12 +34,11 @@ _NOT_A_SOURCE = {
 _ADMISSION_LAG = re.compile(r"no PriorityClass with name|RuntimeClass .* not found|namespaces .* not found")
 _CRON_JOB = Kind("CronJob", "batch/v1", "cronjobs", True)
 _MAKERS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
-# A claim that comes before its volume waits for the controller's next round, 15 s later.
 _STAGES = {
     "Namespace": 0, "PersistentVolumeClaim": 3, "LimitRange": 3, "PodDisruptionBudget": 3, "Deployment": 6,
 }  # fmt: skip
 _AT_ONCE = 32
-_CLEARING_SECONDS = 180
+_CLEARING_SECONDS, _VOLUME_SECONDS = 180, 5
 
 
 def target_of(manifest: Manifest) -> Target:
@@ -88,6 +87,7 @@ class Copier:
         self.api, self._scheduler_names = api, scheduler_names
         self._priorities: dict[str, tuple[int, str]] = {}  # By class; "" is the default one.
         self._namespaces: set[str] = set()
+        self._new_volumes = False
 
     async def load(self, manifests: Iterable[Manifest]) -> list[str]:
         """Returns the API server's refusals. One object's refusal does not stop the others."""
@@ -103,7 +103,18 @@ class Copier:
             sorted(filter(is_worth_copying, manifests), key=stage_of), stage_of
         ):
             await in_parallel(put, stage)
+            await self._await_volumes()
         return refusals
+
+    async def _await_volumes(self) -> None:
+        """A claim that finds no volume Available waits for the controller's next round, 15 s later."""
+        deadline = time.monotonic() + _VOLUME_SECONDS
+        while self._new_volumes and time.monotonic() < deadline:
+            volumes = [msgspec.json.decode(raw) async for raw in self.api.list_all(kinds.VOLUME)]
+            if all(volume["status"].get("phase") != "Pending" for volume in volumes):
+                break
+            await asyncio.sleep(0.1)
+        self._new_volumes = False
 
     async def adapt(self, original: Manifest) -> Manifest:
         """A copy without what only its own cluster could make sense of. Creates what it presupposes."""
@@ -128,6 +139,7 @@ class Copier:
             case "Service":  # Only the selector matters, and a headless one needs no ports.
                 manifest["spec"] = {"selector": spec.get("selector", {}), "clusterIP": "None"}
             case "PersistentVolume":
+                self._new_volumes = True
                 if claim := spec.get("claimRef"):  # The controller binds the two again, by name.
                     spec["claimRef"] = {key: claim[key] for key in ("namespace", "name") if key in claim}
                 if spec.keys() <= _NOT_A_SOURCE:  # A snapshot drops sources that scheduling does not read.
