@@ -16,6 +16,11 @@ def _is_explained(live):
     return live["spec"]["nodeName"] in json.loads(live["metadata"]["annotations"][keys.FINAL_SCORE])
 
 
+def _count_events(cluster):
+    page = cluster.call("GET", "/api/v1/events?limit=1")
+    return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
+
+
 def _race(name, world, backlog, rounds, contenders=tuple(CONTENDERS), restore=lambda cluster: None):
     """Ratios are taken within a round. Every figure is the median of the rounds."""
     for each in backlog:
@@ -27,8 +32,10 @@ def _race(name, world, backlog, rounds, contenders=tuple(CONTENDERS), restore=la
             results.append({})
             for contender in contenders:
                 cluster.create_all(backlog)
+                events = _count_events(cluster)
                 with binds(cluster) as departures, start(cluster, contender) as scheduler:
                     results[-1][contender] = drain(departures, len(backlog), scheduler.pid)
+                    results[-1][contender]["events"] = (_count_events(cluster) - events) / len(backlog)
                 if contender == "debug-scheduler" and name != "preemption":
                     assert all(_is_explained(cluster.get(each)) for each in backlog[::20])
                 remove_pods(cluster, "backlog")
@@ -41,6 +48,7 @@ def _race(name, world, backlog, rounds, contenders=tuple(CONTENDERS), restore=la
     row |= {f"vs {each}": f"{middle('debug-scheduler', 'pods/s', each):.2f}x" for each in contenders[1:]}
     return row | {
         "our cpu ms/pod": round(middle("debug-scheduler", "cpu ms/pod"), 2),
+        "our Events a pod by the last bind": round(middle("debug-scheduler", "events"), 2),
         "our peak MiB": max(r["debug-scheduler"]["peak MiB"] for r in results),
     }
 

@@ -145,9 +145,8 @@ class NodeTable:
             self._column(self._requested, resource)[row] += sign * amount
 
     def _read(self, columns: dict[str, Ints], resource: str) -> Ints:
-        if resource not in columns:
-            return np.zeros(len(self), np.int64)
-        return self._column(columns, resource)[: len(self)]
+        size = len(self.nodes)
+        return self._column(columns, resource)[:size] if resource in columns else np.zeros(size, np.int64)
 
     def _column(self, columns: dict[str, Ints], resource: str) -> Ints:
         column = columns.get(resource)

@@ -112,19 +112,22 @@ class Screening:
         self.standing = standing.copy()
         self.codes: NDArray[np.int32] = standing.astype(np.int32) - np.int32(1)
         self.failures: list[Failure] = []
+        self._tally: list[tuple[int, Failure, int]] | None = []
 
     def add(self, plugin: str, verdicts: Verdicts | None, among: Mask | None = None) -> None:
         if verdicts is None:
             return
         rejected = (verdicts.codes != 0) & (self.standing if among is None else among & self.standing)
-        if rejected.any():
+        if np.count_nonzero(rejected):
             self.codes += (verdicts.codes.astype(np.int32) + np.int32(len(self.failures))) * rejected
             self.standing ^= rejected
+            self._tally = None
             self.failures += [Failure(plugin, rejection) for rejection in verdicts.rejections]
 
     def leave_out(self, positions: NDArray[np.intp]) -> None:
         self.codes[positions] = self.UNVISITED
         self.standing[positions] = False
+        self._tally = None
 
     def at(self, position: int) -> Failure | None:
         code = int(self.codes[position])
@@ -132,10 +135,10 @@ class Screening:
 
     def tally(self) -> list[tuple[int, Failure, int]]:
         """The code of each failure that occurred, the failure, and its number of nodes."""
-        if not self.failures:
-            return []
-        counts = np.bincount(self.codes + 1)[2:].tolist()
-        return [(index + 1, self.failures[index], count) for index, count in enumerate(counts) if count]
+        if self._tally is None:
+            counts = np.bincount(self.codes + 1)[2:].tolist()
+            self._tally = [(i + 1, self.failures[i], count) for i, count in enumerate(counts) if count]
+        return self._tally
 
     def resolvable(self) -> Mask:
         """The rejected positions where evicting pods might help."""

@@ -16,7 +16,10 @@ from debug_scheduler.live.turns import Turns
 
 # Enough to keep the API server busy. Running further ahead would only hold traces in memory,
 # and make a pod of high priority queue behind writes that were decided before it came.
-_WRITES_IN_FLIGHT = 32
+_WRITES_IN_FLIGHT = 48
+# In a backlog, attempts run back to back for this long. Theirs and the writes' code then stay in the CPU's
+# caches, and the API server gets its requests in batches.
+_BURST_SECONDS = 0.02
 
 
 class Loop:
@@ -28,6 +31,7 @@ class Loop:
     async def run(self) -> None:
         """Until `stop`, and then until the writes in flight have ended."""
         async with asyncio.TaskGroup() as writes:
+            burst_ends = 0.0
             while True:
                 await self._slots.acquire()
                 entry = await self._next_entry()
@@ -39,7 +43,9 @@ class Loop:
                 decision, placement = await self._turns.slow(decide) if slow else decide()
                 self._metrics.algorithm_seconds.observe(time.monotonic() - began)
                 writes.create_task(self._carry_out(entry, decision, placement, slow, began))
-                await asyncio.sleep(0)  # Watches, probes and the Lease get their turn.
+                if time.monotonic() >= burst_ends:
+                    await asyncio.sleep(0)  # Watches, probes and the Lease get their turn.
+                    burst_ends = time.monotonic() + _BURST_SECONDS
 
     def stop(self) -> None:
         self._effects.stopping.set()

@@ -74,7 +74,8 @@ def _score(cycle: Cycle, rows: Rows) -> Scores:
         for image in held:
             scores += image.worth(cycle.cluster.nodes, rows)
         largest = _LARGEST_PER_CONTAINER * len(images)
-        scores = MAX_SCORE * (scores.clip(_SMALLEST, largest) - _SMALLEST) // (largest - _SMALLEST)
+        above = np.minimum(np.maximum(scores, _SMALLEST), largest) - _SMALLEST
+        scores = MAX_SCORE * above // (largest - _SMALLEST)
     return Scores(scores, scores)
 
 
