@@ -87,7 +87,7 @@ class Copier:
         self.api, self._scheduler_names = api, scheduler_names
         self._priorities: dict[str, tuple[int, str]] = {}  # By class; "" is the default one.
         self._namespaces: set[str] = set()
-        self._new_volumes = False
+        self._unsettled: set[Target] = set()
 
     async def load(self, manifests: Iterable[Manifest]) -> list[str]:
         """Returns the API server's refusals. One object's refusal does not stop the others."""
@@ -98,23 +98,35 @@ class Copier:
                 await self.put(await self.adapt(manifest))
             except ApiError as error:
                 refusals.append(f"{title(manifest)}: {error.message}")
+                return
+            target = target_of(manifest)
+            if target.name and (target.kind is kinds.VOLUME or manifest.get("spec", {}).get("volumeName")):
+                self._unsettled.add(target)
 
         for _, stage in itertools.groupby(
             sorted(filter(is_worth_copying, manifests), key=stage_of), stage_of
         ):
             await in_parallel(put, stage)
-            await self._await_volumes()
+            await self._settle_storage()
         return refusals
 
-    async def _await_volumes(self) -> None:
-        """A claim that finds no volume Available waits for the controller's next round, 15 s later."""
+    async def _settle_storage(self) -> None:
+        """The controller leaves a claim for its next round, 15 s later, if it finds no volume Available or
+        loses a race to bind it. So wait for new volumes, and touch the claims that are still not bound."""
         deadline = time.monotonic() + _VOLUME_SECONDS
-        while self._new_volumes and time.monotonic() < deadline:
-            volumes = [msgspec.json.decode(raw) async for raw in self.api.list_all(kinds.VOLUME)]
-            if all(volume["status"].get("phase") != "Pending" for volume in volumes):
-                break
-            await asyncio.sleep(0.1)
-        self._new_volumes = False
+        while self._unsettled and time.monotonic() < deadline:
+            await asyncio.sleep(0.2)
+            await in_parallel(self._settle, list(self._unsettled))
+        self._unsettled.clear()
+
+    async def _settle(self, target: Target) -> None:
+        touch = {"metadata": {"annotations": {"debug-scheduler/touched": str(time.time())}}}
+        with contextlib.suppress(ApiError):
+            if msgspec.json.decode(await self.api.call("GET", target.path))["status"]["phase"] == "Pending":
+                if target.kind is kinds.VOLUME_CLAIM:
+                    await self.api.call("PATCH", target.path, touch, content_type=MERGE_PATCH)
+                return
+        self._unsettled.discard(target)
 
     async def adapt(self, original: Manifest) -> Manifest:
         """A copy without what only its own cluster could make sense of. Creates what it presupposes."""
@@ -139,7 +151,6 @@ class Copier:
             case "Service":  # Only the selector matters, and a headless one needs no ports.
                 manifest["spec"] = {"selector": spec.get("selector", {}), "clusterIP": "None"}
             case "PersistentVolume":
-                self._new_volumes = True
                 if claim := spec.get("claimRef"):  # The controller binds the two again, by name.
                     spec["claimRef"] = {key: claim[key] for key in ("namespace", "name") if key in claim}
                 if spec.keys() <= _NOT_A_SOURCE:  # A snapshot drops sources that scheduling does not read.
