@@ -43,7 +43,7 @@ def take_snapshot(credentials: Credentials, namespace: str = "", progress: Progr
 async def read_cluster(api: Api, namespace: str = "", progress: Progress = _quiet) -> Snapshot:
     """Everything that scheduling reads. What may not be listed everywhere is listed in `namespace`."""
     taken_at = timestamp(datetime.datetime.now(datetime.UTC))
-    scopes, unseen = await _readable(api, namespace or api.credentials.namespace)
+    scopes, unseen = await readable(api, namespace or api.credentials.namespace)
     count = 0
 
     async def read(kind: Kind, scope: str) -> list[Manifest]:
@@ -80,7 +80,7 @@ def _without_nulls(value: _T) -> _T:
     return value
 
 
-async def _readable(api: Api, namespace: str) -> tuple[dict[Kind, str], list[str]]:
+async def readable(api: Api, namespace: str) -> tuple[dict[Kind, str], list[str]]:
     """The namespace in which each kind can be listed (empty for all), and what that leaves unseen."""
 
     async def status(kind: Kind, scope: str) -> int:
@@ -172,7 +172,7 @@ async def record(
                 loop.call_later(seconds, stop.set)
 
     async with Api(credentials, read_only=True) as api:
-        scopes, unseen = await _readable(api, namespace or credentials.namespace)
+        scopes, unseen = await readable(api, namespace or credentials.namespace)
         emit(header_line(unseen))
         for number in (signal.SIGINT, signal.SIGTERM):
             with contextlib.suppress(NotImplementedError):

@@ -26,7 +26,11 @@ class Loop:
     def __init__(self, scheduler: Scheduler, turns: Turns, effects: Effects, metrics: Metrics) -> None:
         self.listeners: list[Callable[[Decision], None]] = []  # Told of each decision once it is final.
         self._scheduler, self._turns, self._effects, self._metrics = scheduler, turns, effects, metrics
-        self._slots = asyncio.Semaphore(_WRITES_IN_FLIGHT)
+        # Under a rate limit, more than a quarter of a second's worth would only wait, and delay a shutdown.
+        qps = scheduler.settings.configuration.client_connection.qps
+        self._slots = asyncio.Semaphore(
+            min(_WRITES_IN_FLIGHT, max(int(qps / 4), 4)) if qps > 0 else _WRITES_IN_FLIGHT
+        )
 
     async def run(self) -> None:
         """Until `stop`, and then until the writes in flight have ended."""

@@ -10,7 +10,7 @@ import msgspec
 from debug_scheduler.errors import UserError
 from debug_scheduler.live.api import Api, ApiError
 from debug_scheduler.live.credentials import Credentials
-from debug_scheduler.live.export import _readable
+from debug_scheduler.live.export import readable
 from debug_scheduler.live.reflector import Reflector
 from debug_scheduler.live.service import first_to_end
 from debug_scheduler.model import kinds
@@ -76,7 +76,7 @@ class Follower:
     async def run(self) -> None:
         async with Api(self._source, read_only=True) as api:
             try:
-                scopes, unseen = await _readable(api, self._source.namespace)
+                scopes, unseen = await readable(api, self._source.namespace)
             except UserError as error:
                 raise UserError(f"--sync-from: {error}") from None
             for entry in unseen:

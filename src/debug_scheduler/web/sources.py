@@ -10,7 +10,7 @@ from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.live.api import Api, ApiError
 from debug_scheduler.live.cache import UNFINISHED
 from debug_scheduler.live.credentials import Credentials
-from debug_scheduler.live.export import _readable
+from debug_scheduler.live.export import readable
 from debug_scheduler.live.reflector import Reflector
 from debug_scheduler.live.service import Service
 from debug_scheduler.live.turns import Turns
@@ -68,7 +68,7 @@ class Watching(ClusterBackend):
 
     async def follow(self, namespace: str) -> None:
         """Runs until cancelled. What may not be listed everywhere is listed in `namespace`."""
-        scopes, self.unseen = await _readable(self.api, namespace)
+        scopes, self.unseen = await readable(self.api, namespace)
         reflectors = [
             Reflector(
                 self.api,
