@@ -39,6 +39,6 @@ def peer_selector(cluster: Cluster, pod: Pod) -> Selector:
     owner = pod.controller
     if owner and (record_type := _CONTROLLERS.get((owner.api_version, owner.kind))):
         controller = cluster.get(record_type, owner.name, pod.namespace)
-        if controller is not None and controller.selector != NOTHING:  # type: ignore[attr-defined]
-            selector &= controller.selector  # type: ignore[attr-defined]
+        if controller is not None and controller.selector != NOTHING:
+            selector &= controller.selector
     return selector

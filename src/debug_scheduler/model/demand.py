@@ -57,7 +57,7 @@ def demand_of(
             if is_sidecar:
                 sidecars.append({**assumed, **requests})
         running = _summed([*sidecars, *({**assumed, **requests} for requests in containers)])
-        needed = (largest(running, *peaks) if peaks else running) | pod_level
+        needed = {**(largest(running, *peaks) if peaks else running), **pod_level}
         return {n: from_nanos(n, a) for n, a in (_summed([needed, overhead]) if overhead else needed).items()}
 
     def cpu_and_memory(amounts: Amounts) -> tuple[int, int]:

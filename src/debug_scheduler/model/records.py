@@ -102,4 +102,11 @@ class DisruptionBudget(_SelectsByRules, frozen=True):
     status: _BudgetStatus = _BudgetStatus()
 
 
-RECORDS = (Namespace, Service, ReplicationController, ReplicaSet, StatefulSet, DisruptionBudget)
+RECORDS: tuple[type[Record], ...] = (
+    Namespace,
+    Service,
+    ReplicationController,
+    ReplicaSet,
+    StatefulSet,
+    DisruptionBudget,
+)

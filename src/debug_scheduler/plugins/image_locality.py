@@ -36,7 +36,8 @@ class _Image:
         worths = (self.size * (np.array(list(self.history.values())) / len(nodes))).astype(np.int64)
         if len(worths) > 1:
             worths = worths[np.searchsorted(list(self.history)[1:], nodes.touched[rows], side="right")]
-        return self.holders.column(len(nodes))[rows] * worths
+        held: Ints = self.holders.column(len(nodes))[rows] * worths
+        return held
 
 
 class _Images(Index):

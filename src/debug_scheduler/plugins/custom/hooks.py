@@ -192,4 +192,4 @@ class Hooked(Plugin):
 def _unless_same(offered: object, read: Callable[[Any], T], answer: object) -> T:
     """A result that is handed back keeps what users' terms cannot say: reason codes, or work still to do."""
     is_same = answer is None or (type(answer) is type(offered) and answer == offered)
-    return _SILENT if is_same else read(answer)  # type: ignore[no-any-return]
+    return _SILENT if is_same else read(answer)
