@@ -4,10 +4,13 @@ import pytest
 
 from debug_scheduler.framework.decision import Outcome
 from debug_scheduler.plugins.node_ports import NodePorts
+from debug_scheduler.report.explain.ranking import scoreboard_of
+from debug_scheduler.web.traces import BUDGET, size_of, trace_document
 from e2e.harness.objects import node, pod
 from tests.driver import Driver
 
 ZONE = "topology.kubernetes.io/zone"
+WEB = {"app": "web"}
 
 
 def scores(decision, plugin):
@@ -72,3 +75,16 @@ def test_a_finished_pod_holds_no_room(phase):
     assert not driver.judge(pod("p", cpu="1")).node
     driver.put(pod("x", cpu="4", nodeName="n") | {"status": {"phase": phase}})
     assert driver.judge(pod("p", cpu="1")).node == "n"
+
+
+def test_a_packed_trace_says_the_same_in_a_fraction_of_the_bytes():
+    driver = Driver(
+        *(node(f"n{i}", cpu=str(1 + i % 9)) for i in range(5000)), pod("x", labels=WEB, nodeName="n1")
+    )
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": WEB}}
+    away = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": term}] * 3}
+    trace = driver.judge(pod("p", cpu="1", affinity={"podAntiAffinity": away})).trace
+    before = trace_document(trace), scoreboard_of(trace, "record").ranking(5, ["n1"])
+    trace.pack()
+    assert (trace_document(trace), scoreboard_of(trace, "record").ranking(5, ["n1"])) == before
+    assert BUDGET // size_of(trace) >= 300

@@ -13,6 +13,11 @@ from debug_scheduler.model.pod import Pod
 SUCCESS, SKIPPED, WAIT = "success", "", "wait"
 
 
+def _narrowed(scores: Ints) -> Any:
+    largest = max(int(scores.max()), -int(scores.min()))
+    return scores.astype(np.min_scalar_type(-largest - 1)) if largest < 2**31 else scores
+
+
 class PluginScores(NamedTuple):
     """Over `Trace.scored`."""
 
@@ -81,6 +86,13 @@ class Trace:
 
     def note(self, point: Point, plugin: str, status: str) -> None:
         self.statuses.setdefault(point, {})[plugin] = status
+
+    def pack(self) -> None:
+        """Before it is kept for long. Scores take a byte or two each, so widen them before any arithmetic."""
+        self.scores = {
+            plugin: PluginScores(_narrowed(raw), _narrowed(normalized), weight)
+            for plugin, (raw, normalized, weight) in self.scores.items()
+        }
 
     def ranking(self, most: int) -> list[int]:
         """Positions in `scored`, best first: the selected node, then by total, then by row."""

@@ -44,7 +44,11 @@ class Loop:
                     return
                 began, slow = time.monotonic(), self._scheduler.may_be_slow(entry.pod)
                 decide = partial(self._decide, entry)
-                decision, placement = await self._turns.slow(decide) if slow else decide()
+                decided = await self._turns.slow(decide) if slow else decide()
+                if decided is None:
+                    self._slots.release()
+                    continue
+                decision, placement = decided
                 self._metrics.algorithm_seconds.observe(time.monotonic() - began)
                 writes.create_task(self._carry_out(entry, decision, placement, slow, began))
                 if time.monotonic() >= burst_ends:
@@ -67,7 +71,9 @@ class Loop:
                     await self._turns.changed.wait()
         return None
 
-    def _decide(self, entry: Entry) -> tuple[Decision, Placement | None]:
+    def _decide(self, entry: Entry) -> tuple[Decision, Placement | None] | None:
+        if self._scheduler.queue.entries.get(entry.pod.uid) is not entry:
+            return None  # It was bound or deleted while this attempt waited for its turn.
         decision = self._scheduler.attempt(entry.pod)
         return decision, self._scheduler.admit(decision)
 
@@ -82,12 +88,16 @@ class Loop:
                 holds_slot = False
                 self._slots.release()
 
+        def start_waiting() -> None:
+            decision.trace.pack()
+            free_slot()
+
         try:
             if placement is None:
                 self._metrics.attempted(decision, time.monotonic() - began)
                 await self._effects.fail(decision)
             else:
-                await self._effects.place(placement, slow, before_waiting=free_slot)
+                await self._effects.place(placement, slow, before_waiting=start_waiting)
                 self._metrics.attempted(decision, time.monotonic() - began)
         finally:
             free_slot()

@@ -32,6 +32,7 @@ class Traces:
     def keep(self, decision: Decision) -> None:
         """Holds the trace alone: the decision would keep the cluster's columns alive."""
         self.count += 1
+        decision.trace.pack()
         if earlier := self._kept.pop(decision.pod.uid, None):
             self.size -= earlier.size
         evicted = () if decision.trace.shadowed else map(str, decision.victims)

@@ -68,7 +68,8 @@ def scoreboard_of(trace: Trace, basis: Basis) -> Scoreboard | None:
         names=[trace.names[row] for row in trace.scored.tolist()],
         selected=trace.names[trace.selected],
         raw={plugin: scores.raw for plugin, scores in trace.scores.items()},
-        weighted={p: s.normalized * s.weight for p, s in trace.scores.items()} | trace.extender_scores,
+        weighted={p: s.normalized * np.int64(s.weight) for p, s in trace.scores.items()}
+        | trace.extender_scores,
         weights=weights | dict.fromkeys(trace.extender_scores),
         totals=trace.totals,
         scored=len(trace.scored),
