@@ -105,16 +105,16 @@ async def test_the_guard_is_asked_after_every_wait(cluster, proxy):
         assert json.loads(await api.call("GET", PODS))["items"] == []
 
 
-@pytest.mark.parametrize("limits", [{}, {"qps": 0.001, "burst": 64}])
+@pytest.mark.parametrize("limits", [{}, {"qps": 0.001, "burst": 128}])
 @on_uvloop
 async def test_a_lease_call_passes_a_backlog(proxy, limits):
     async with api_for(proxy.kubeconfig, **limits) as api:
         proxy.stall(new=True)
-        backlog = [asyncio.create_task(api.call("GET", PODS, timeout=200)) for _ in range(70)]
-        await until(lambda: proxy.count("/pods") == 64)
+        backlog = [asyncio.create_task(api.call("GET", PODS, timeout=200)) for _ in range(134)]
+        await until(lambda: proxy.count("/pods") == 128)
         proxy.heal()
         await api.call("GET", LEASES)
-        assert proxy.count("/pods") == 64 and not any(task.done() for task in backlog)
+        assert proxy.count("/pods") == 128 and not any(task.done() for task in backlog)
         for task in backlog:
             task.cancel()
         await asyncio.wait(backlog)
