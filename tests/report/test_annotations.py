@@ -6,6 +6,7 @@ import pytest
 
 from debug_scheduler.report import keys
 from debug_scheduler.report.annotations import API_LIMIT, HEADROOM, Budget, annotate, size_of
+from debug_scheduler.report.tables import least_size, tables, visited_rows
 from e2e.harness.objects import node, pod
 from tests.driver import Driver
 
@@ -134,3 +135,9 @@ def test_no_write_takes_a_pod_past_the_limit(seed):
         assert size_of(existing) <= max(API_LIMIT - HEADROOM, before)
         assert len(existing.get(keys.HISTORY, "")) <= budget.history
         assert isinstance(json.loads(existing.get(keys.FILTER, "{}")), dict)
+
+
+@pytest.mark.parametrize("cpu", ["1", "3", "9"])
+def test_the_estimate_that_skips_rendering_is_low_but_close(cpu):
+    trace = world(200, width=1).judge(pod("p", cpu=cpu)).trace
+    assert 0.5 < least_size(trace) / size_of(tables(trace, visited_rows(trace), whole=True)) <= 1

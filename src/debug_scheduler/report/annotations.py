@@ -13,7 +13,7 @@ from debug_scheduler.report import keys
 from debug_scheduler.report.history import read_history, write_history
 from debug_scheduler.report.keys import go_json
 from debug_scheduler.report.summary import TOP_NODES, Omitted, Summary, summarize
-from debug_scheduler.report.tables import count_visited, tables, telling_rows, visited_rows
+from debug_scheduler.report.tables import count_visited, least_size, tables, telling_rows, visited_rows
 
 Mode = Literal["auto", "full", "compact", "off"]
 
@@ -22,7 +22,6 @@ Mode = Literal["auto", "full", "compact", "off"]
 API_LIMIT = 256 * 1024
 HEADROOM = 2 * 1024
 _BYTES_PER_RANKED_NODE = 4096  # A quarter of this is used; the rest is room for the failures' samples.
-_FEWEST_BYTES_PER_NODE = 60
 _MOST_SAMPLES = 200
 
 
@@ -90,7 +89,7 @@ def _drafts(
     visited = count_visited(trace)
     extras = _extras(trace)
     limit = API_LIMIT if budget.mode == "full" else budget.full
-    if budget.mode != "compact" and visited * _FEWEST_BYTES_PER_NODE <= limit:
+    if budget.mode != "compact" and 2 * least_size(trace) <= limit:  # The history entry repeats it all.
         yield extras | tables(trace, visited_rows(trace), whole=True), limit
 
     summary.detail = "compact"

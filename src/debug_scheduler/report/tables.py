@@ -1,6 +1,6 @@
 """An attempt in the simulator's 13 keys, for all of its nodes or for some."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -29,6 +29,21 @@ def visited_rows(trace: Trace) -> list[int]:
 
 def count_visited(trace: Trace) -> int:
     return 0 if trace.screening is None else int(np.count_nonzero(trace.screening.codes >= 0))
+
+
+def least_size(trace: Trace) -> int:
+    """Bytes that the whole tables take at least, so that nobody renders them only to throw them away."""
+    if trace.screening is None:
+        return 0
+
+    def row(plugins: Iterable[str], cell: str) -> int:
+        return sum(len(plugin) + len(cell) for plugin in plugins)
+
+    size = int(np.count_nonzero(trace.screening.standing)) * row(trace.filters, '"":"passed",')
+    size += 2 * len(trace.scored) * row(trace.scores, '"":"0",')
+    for _, (plugin, _), count in trace.screening.tally():
+        size += count * row(_up_to_failure(trace.filters, plugin, ""), '"":"",')
+    return size
 
 
 def telling_rows(trace: Trace, ranking: Sequence[int]) -> list[int]:
