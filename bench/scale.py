@@ -2,14 +2,15 @@
 
 import gc
 import json
+import os
 import random
-import resource
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime
 from multiprocessing import get_context
 
+from bench.measuring import memory_mib
 from bench.workloads import node_name, replica, worker
 
 SIZES = ((500, 15_000), (1000, 30_000), (2500, 75_000), (5000, 150_000), (5000, 15_000))
@@ -61,7 +62,7 @@ def measure(nodes: int, pods: int) -> dict:
         "ms an attempt": round((time.process_time() - began) * 1000 / ATTEMPTS, 2),
         "placed": f"{bound / ATTEMPTS:.0%}",
         "load s": round(loading, 1),
-        "peak MiB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+        "peak MiB": memory_mib(os.getpid()),  # ru_maxrss would count the parent's peak.
     }
 
 
