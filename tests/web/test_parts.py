@@ -25,6 +25,7 @@ def decisions():
 
 def test_the_oldest_traces_go_when_the_budget_is_spent():
     made = decisions()
+    made[0].trace.pack()  # As it is when kept.
     size = size_of(made[0].trace)
     assert size > 100 * 8 * (2 + len(made[0].trace.scores))
     traces = Traces(3 * size)
