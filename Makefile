@@ -51,6 +51,7 @@ $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
 
 $(DEV): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[sandbox,dev]'
+	$(BIN)/python -m compileall -q src  # As any other kind of install would.
 	@touch $@ $(RUNTIME)
 
 -include mk/*.mk

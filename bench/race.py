@@ -1,19 +1,26 @@
-"""Backlogs on 5,000 nodes, drained by us and by kube-scheduler in turn on one control plane."""
+"""One backlog, drained by each contender in turn on one control plane."""
 
+import contextlib
 import json
-import random
 from statistics import median
 
-from bench import workloads
-from bench.measuring import CONTENDERS, binds, drain, fresh_cluster, remove_pods, start
+from bench.measuring import OURS, binds, drain, remove_pods, start
 from debug_scheduler.annotations import keys
-from e2e.harness import resource
 
-NODES, PLACED, BACKLOG = 5000, 5000, 2000
+BACKLOG = "backlog"  # The label of the pods that are removed after each run.
+
+
+def labelled(pods):
+    for each in pods:
+        each["metadata"]["labels"][BACKLOG] = "yes"
+    return pods
 
 
 def _is_explained(live):
-    return live["spec"]["nodeName"] in json.loads(live["metadata"]["annotations"][keys.FINAL_SCORE])
+    """A pod that only one node fits is not scored."""
+    annotations = live["metadata"]["annotations"]
+    tables = (json.loads(annotations[key]) for key in (keys.FINAL_SCORE, keys.FILTER))
+    return any(live["spec"]["nodeName"] in table for table in tables)
 
 
 def _count_events(cluster):
@@ -21,70 +28,51 @@ def _count_events(cluster):
     return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
 
 
-def _race(name, world, backlog, rounds, contenders=tuple(CONTENDERS), restore=lambda cluster: None):
-    """Ratios are taken within a round. Every figure is the median of the rounds."""
-    for each in backlog:
-        each["metadata"]["labels"]["backlog"] = "yes"
-    results = []
-    with fresh_cluster() as cluster:
-        cluster.create_all([*map(workloads.worker, range(NODES)), *world])
-        for _ in range(rounds):
-            results.append({})
-            for contender in contenders:
-                cluster.create_all(backlog)
-                events = _count_events(cluster)
-                with binds(cluster) as departures, start(cluster, contender) as scheduler:
-                    results[-1][contender] = drain(departures, len(backlog), scheduler.pid)
-                    results[-1][contender]["events"] = (_count_events(cluster) - events) / len(backlog)
-                if contender == "debug-scheduler" and name != "preemption":
-                    assert all(_is_explained(cluster.get(each)) for each in backlog[::20])
-                remove_pods(cluster, "backlog")
-                restore(cluster)
+class Race:
+    """`setting` creates the backlog, and is open while it is drained. Ratios are taken within a round."""
 
-    def middle(contender, figure, per=None):
-        return median(r[contender][figure] / (r[per][figure] if per else 1) for r in results)
+    def __init__(self, cluster, backlog, setting=None):
+        self._cluster, self._backlog = cluster, labelled(backlog)
+        self._setting = setting or self._plain_setting
+        self._results = {}  # For each contender, the figures of each round.
+        self.annotations = {}  # What we wrote on one of the pods.
 
-    row = {"workload": name, **{f"{each} pods/s": round(middle(each, "pods/s")) for each in contenders}}
-    row |= {f"vs {each}": f"{middle('debug-scheduler', 'pods/s', each):.2f}x" for each in contenders[1:]}
-    return row | {
-        "our cpu ms/pod": round(middle("debug-scheduler", "cpu ms/pod"), 2),
-        "our Events a pod by the last bind": round(middle("debug-scheduler", "events"), 2),
-        "our peak MiB": max(r["debug-scheduler"]["peak MiB"] for r in results),
-    }
+    @contextlib.contextmanager
+    def _plain_setting(self):
+        self._cluster.create_all(self._backlog)
+        yield
 
+    def run(self, contender, launch=start):
+        cluster, count = self._cluster, len(self._backlog)
+        with self._setting():
+            events = _count_events(cluster)
+            with binds(cluster) as departures, launch(cluster, contender) as scheduler:
+                figures = drain(departures, count, scheduler.pid)
+                figures["Events a pod"] = (_count_events(cluster) - events) / count
+            if contender == OURS:
+                sample = [cluster.get(each) for each in self._backlog[::20]]
+                assert all(map(_is_explained, sample))
+                written = sample[-1]["metadata"]["annotations"]
+                self.annotations = {key: value for key, value in written.items() if keys.is_result(key)}
+            remove_pods(cluster, BACKLOG)
+        self._results.setdefault(contender, []).append(figures)
 
-def everyday(workload, rounds):
-    rng = random.Random(0)
-    world = workloads.placed(PLACED, NODES, workload, rng)
-    return _race(
-        workload, world, [workloads.replica(f"pending-{i}", workload, rng) for i in range(BACKLOG)], rounds
-    )
+    def ratio(self, figure, *others):
+        """Ours to the highest of the others'."""
+        rounds = zip(self._results[OURS], *(self._results[each] for each in others), strict=True)
+        return round(median(ours[figure] / max(r[figure] for r in rest) for ours, *rest in rounds), 2)
 
-
-def preemption(rounds):
-    """Each pod needs one victim, and the clock runs until it is bound."""
-    rng, fillers = random.Random(0), workloads.fillers(NODES)
-    urgent = resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000)
-    backlog = [
-        workloads.replica(f"pending-{i}", "basic", rng, cpu="8", priorityClassName="urgent")
-        for i in range(500)
-    ]
-
-    def refill(cluster):
-        left = {live["metadata"]["name"] for live in cluster.list("Pod")}
-        cluster.create_all([each for each in fillers if each["metadata"]["name"] not in left])
-
-    return _race("preemption", [urgent, *fillers], backlog, rounds, ("debug-scheduler", "all nodes"), refill)
+    def medians(self):
+        """Peak memory is the worst of ours, and the best of the others."""
+        for contender, rounds in self._results.items():
+            figures = {figure: round(median(r[figure] for r in rounds), 2) for figure in rounds[0]}
+            figures["peak MiB"] = (max if contender == OURS else min)(r["peak MiB"] for r in rounds)
+            yield {"contender": contender} | figures
 
 
-def volumes(rounds):
-    """Each pod has a bound CSI volume in one zone, and each node has an attach limit."""
-    rng, names = random.Random(0), [f"pending-{i}" for i in range(1000)]
-    volumes, claims = zip(*(workloads.bound_volume(name, i % 5) for i, name in enumerate(names)), strict=True)
-    world = [*map(workloads.attach_limit, range(NODES)), *volumes, *claims]
-    mounts = ([{"name": "data", "persistentVolumeClaim": {"claimName": name}}] for name in names)
-    backlog = [
-        workloads.replica(name, "basic", rng, volumes=mount)
-        for name, mount in zip(names, mounts, strict=True)
-    ]
-    return _race("bound volumes", world, backlog, rounds, ("debug-scheduler", "all nodes"))
+def against_sampling(race, rounds):
+    for _ in range(rounds):
+        race.run(OURS)
+        race.run("sampling")
+    yield from race.medians()
+    yield {"vs sampling": race.ratio("pods/s", "sampling")}

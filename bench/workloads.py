@@ -101,3 +101,7 @@ def bound_volume(name: str, zone: int) -> tuple[Json, Json]:
         resource("v1", "PersistentVolume", name, spec=spec),
         resource("v1", "PersistentVolumeClaim", name, "default", meta=bound, spec=wanted),
     )
+
+
+def mount(claim: str) -> Json:
+    return {"name": "data", "persistentVolumeClaim": {"claimName": claim}}

@@ -51,7 +51,8 @@ class Annotations(NamedTuple):
 
 
 def size_of(annotations: Mapping[str, str]) -> int:
-    return len("".join((*annotations, *annotations.values())).encode())
+    text = "".join((*annotations, *annotations.values()))
+    return len(text) if text.isascii() else len(text.encode())
 
 
 def annotate(

@@ -131,8 +131,9 @@ def _scores(trace: Trace, rows: Sequence[int]) -> tuple[dict[str, dict[str, str]
     positions = np.searchsorted(trace.scored, scored)
     raw: dict[str, dict[str, str]] = {trace.names[row]: {} for row in scored}
     final: dict[str, dict[str, str]] = {name: {} for name in raw}
-    for plugin, scores in trace.scores.items():
-        cells = zip(raw, scores.raw[positions].tolist(), scores.normalized[positions].tolist(), strict=True)
-        for name, before, after in cells:
-            raw[name][plugin], final[name][plugin] = str(before), str(after * scores.weight)
+    for plugin, (before, after, weight) in trace.scores.items():
+        for cells, score in zip(raw.values(), before[positions].tolist(), strict=True):
+            cells[plugin] = f"{score}"
+        for cells, score in zip(final.values(), after[positions].tolist(), strict=True):
+            cells[plugin] = f"{score * weight}"
     return raw, final

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from debug_scheduler.live.shadow import Annotate
 
 _KIB = click.IntRange(1, 256)
+# Python's own 700 has it search for cycles all through the imports, and among the pods of every burst.
+_ALLOCATIONS_PER_COLLECTION = 20_000
 
 
 @click.command()
@@ -109,6 +112,8 @@ def command(
     configured), and writes every plugin's verdict in their annotations.
     """
 
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+
     import structlog
 
     from debug_scheduler.annotations.rendering import SizeLimits
@@ -118,17 +123,18 @@ def command(
     from debug_scheduler.live.probes import parse_address
     from debug_scheduler.live.process import run_until_signalled
     from debug_scheduler.live.service import SchedulerService
-    from debug_scheduler.live.shadow import Shadow
     from debug_scheduler.live.upgrades import VersionFollower
     from debug_scheduler.logs import configure_logging
-    from debug_scheduler.web import server
 
     if shadow == "" or (shadow_annotate and not shadow):
         raise click.UsageError("--shadow needs a scheduler's name, and --shadow-annotate needs --shadow.")
     configure_logging(log_format, log_level)
     location = None if policy_configmap is None else Location.parse(policy_configmap)
     host, port = parse_address(listen)
-    page = None if ui_listen is None else server.listen(ui_listen)
+    if ui_listen is not None:
+        from debug_scheduler.web import server  # Only on request: it takes a quarter of a second.
+
+        page = server.listen(ui_listen)
     assembler, settings = config.provisional(simulated=False)
     calls_extenders = call_extenders or not shadow
     policy = assembler.policy(settings, call_extenders=calls_extenders)
@@ -147,9 +153,11 @@ def command(
         service.versions = VersionFollower(service.api, scheduler, service.lock, assembler, config.choice)
         if location is not None:
             service.companions.append(PolicyWatcher(service, assembler, location, calls_extenders))
-        if page is not None:
+        if ui_listen is not None:
             service.companions.append(server.PageCompanion(service, page))
         if shadow:
+            from debug_scheduler.live.shadow import Shadow
+
             service.observer = Shadow(service, shadow, shadow_annotate or "never")
         await service.run(host, port, stop)
 

@@ -9,8 +9,10 @@ from debug_scheduler.cluster.arrays import Ints, Rows
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.framework.verdicts import PluginRejection, Rejection, Screening, Wordings
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.quantity import INT64_MAX
 
 SUCCESS, SKIPPED, WAIT = "success", "", "wait"
+_FEW = 32  # Up to this many of the best are quicker to pick one by one than to sort.
 
 
 def _narrowed(scores: Ints) -> Any:
@@ -100,9 +102,13 @@ class Trace:
         """Positions in `scored`, best first: the selected node, then by total, then by row."""
         if self.totals is None or most <= 0:
             return []
-        order = self.totals * -len(self.totals) + np.arange(len(self.totals))
+        left = self.totals.copy()
         if self.selected is not None:
-            order[np.searchsorted(self.scored, self.selected)] = order.min() - 1
-        best = np.argpartition(order, most)[:most] if most < len(order) else np.arange(len(order))
-        ranked: list[int] = best[np.argsort(order[best])].tolist()
+            left[self.scored.searchsorted(self.selected)] = INT64_MAX
+        if most > _FEW:
+            return [*np.argsort(-left, kind="stable")[:most].tolist()]
+        ranked = []
+        for _ in range(min(most, len(left))):
+            ranked.append(int(left.argmax()))
+            left[ranked[-1]] = -INT64_MAX
         return ranked

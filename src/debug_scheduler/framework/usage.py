@@ -34,9 +34,11 @@ def usage_with(
     elif padded:
         column, index = _CHARGED[resource]
         request = padded[index]
-    held = np.zeros(len(rows), np.int64) if cycle.bare_nodes else nodes.requested(column)[rows]
-    allocatable = nodes.allocatable(resource)[rows]
+    held = np.zeros(len(rows), np.int64) if cycle.bare_nodes else nodes.requested(column).take(rows)
+    allocatable = nodes.allocatable(resource).take(rows)
     if (devices := cycle.kept(DeviceUsage)) and resource in devices.counters:
         lacking = allocatable == 0
         held[lacking], allocatable[lacking] = devices.counters[resource](rows[lacking])
-    return np.minimum(held, INT64_MAX - request) + request, allocatable
+    np.minimum(held, INT64_MAX - request, out=held)
+    held += request
+    return held, allocatable

@@ -13,6 +13,7 @@ from debug_scheduler.framework.reasons import PODS_LEAVE, Reason
 
 Codes = NDArray[np.integer[Any]]
 _LONGEST_TABLE = 64
+_FEW = 8  # Up to this many failures are quicker to count one by one.
 
 
 class Rejection(NamedTuple):
@@ -119,7 +120,7 @@ class Screening:
         self._tally: list[tuple[int, PluginRejection, int]] | None = []
 
     def add(self, plugin: str, verdicts: Verdicts | None, among: Mask | None = None) -> None:
-        if verdicts is None:
+        if verdicts is None or not np.count_nonzero(verdicts.codes):
             return
         rejected = (verdicts.codes != 0) & (self.standing if among is None else among & self.standing)
         if np.count_nonzero(rejected):
@@ -140,7 +141,10 @@ class Screening:
     def tally(self) -> list[tuple[int, PluginRejection, int]]:
         """The code of each failure that occurred, the failure, and its number of nodes."""
         if self._tally is None:
-            counts = np.bincount(self.codes + 1)[2:].tolist()
+            if len(self.failures) > _FEW:
+                counts = np.bincount(self.codes + 1)[2:].tolist()
+            else:
+                counts = [int(np.count_nonzero(self.codes == i + 1)) for i in range(len(self.failures))]
             self._tally = [(i + 1, self.failures[i], count) for i, count in enumerate(counts) if count]
         return self._tally
 

@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
@@ -16,11 +17,13 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from debug_scheduler.kube.credentials import Credentials, Login
+from debug_scheduler.kube.posting import Answer, Poster
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.lenient import UNREADABLE, repaired
 from debug_scheduler.model.text import clip
 
 JSON = "application/json"
+PROTOBUF = "application/vnd.kubernetes.protobuf"
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 
@@ -43,6 +46,9 @@ _REFUSALS_WITH_500 = (
     "larger than max",
 )
 _UNTIMED = aiohttp.ClientTimeout(total=None)  # asyncio.timeout is cheaper and is not rounded up.
+
+_Headers = tuple[tuple[str, str], ...]
+_Response = TypeVar("_Response", aiohttp.ClientResponse, Answer)
 
 
 class ApiError(Exception):
@@ -187,6 +193,8 @@ class Api:
 
     async def __aenter__(self) -> Self:
         self._session, self._lease_session = self._open_session(), self._open_session()
+        assert self._session.connector is not None
+        self._poster = Poster(self._session.connector, self.credentials, self._check)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -236,6 +244,12 @@ class Api:
         if retries is None:
             retries = _READ_RETRIES if method == "GET" else 0
         is_lease = path.startswith(_LEASES)
+        headers = self._headers(content_type, accept)
+        send: Callable[[], Awaitable[aiohttp.ClientResponse | Answer]]
+        if method == "POST" and body and not params and not is_lease and self._poster.takes(path):
+            send = partial(self._post, path, headers, body)
+        else:
+            send = partial(self._request, method, path, params, headers, body)
         failures = throttled = 0
         while True:
             self._check(method, path)  # Early as well, to spend no token on a write that cannot be sent.
@@ -249,10 +263,7 @@ class Api:
                         before_try()
                     try:
                         async with asyncio.timeout(timeout):
-                            response = await self._send(
-                                method, path, params, body, content_type, accept=accept
-                            )
-                            return await response.read()
+                            return await (await send()).read()
                     except (aiohttp.ClientError, OSError) as error:
                         raise self._no_answer(error) from error
             except ApiError as error:
@@ -265,46 +276,54 @@ class Api:
                 wait = max(error.retry_after or 0.0, backoff(failures + throttled))
             await asyncio.sleep(wait)
 
-    async def _send(
+    def _request(
         self,
         method: str,
         path: str,
         params: Mapping[str, str] | None,
+        headers: _Headers,
         body: bytes | None = None,
-        content_type: str = JSON,
         timeout: aiohttp.ClientTimeout = _UNTIMED,
-        accept: str = JSON,
-    ) -> aiohttp.ClientResponse:
-        """A successful response whose body is still to be read."""
-        credentials = self.credentials
+    ) -> Awaitable[aiohttp.ClientResponse]:
         session = self._lease_session if path.startswith(_LEASES) else self._session
-        login = await credentials.login()
-        refused: Login | None = None
-        while True:
-            response = await session.request(
+        return self._logged_in(
+            lambda login: session.request(
                 method,
-                credentials.server + path,
+                self.credentials.server + path,
                 params=params,
                 data=body,
-                headers=(
-                    ("Accept", accept),
-                    # A reader is often far from the cluster. The scheduler is in it, and short of CPU.
-                    ("Accept-Encoding", "gzip" if self.read_only else "identity"),
-                    ("Content-Type", content_type),
-                    ("User-Agent", USER_AGENT),
-                    *login.headers,
-                ),
+                headers=headers + login.headers,
                 ssl=login.tls,
-                server_hostname=credentials.tls_server_name,
+                server_hostname=self.credentials.tls_server_name,
                 allow_redirects=False,
                 timeout=timeout,
             )
+        )
+
+    def _post(self, path: str, headers: _Headers, body: bytes) -> Awaitable[Answer]:
+        return self._logged_in(lambda login: self._poster.post(login, path, headers + login.headers, body))
+
+    def _headers(self, content_type: str = JSON, accept: str = JSON) -> _Headers:
+        return (
+            ("Accept", accept),
+            # A reader is often far from the cluster. The scheduler is in it, and short of CPU.
+            ("Accept-Encoding", "gzip" if self.read_only else "identity"),
+            ("Content-Type", content_type),
+            ("User-Agent", USER_AGENT),
+        )
+
+    async def _logged_in(self, send: Callable[[Login], Awaitable[_Response]]) -> _Response:
+        """A successful response whose body is still to be read."""
+        login = await self.credentials.login()
+        refused: Login | None = None
+        while True:
+            response = await send(login)
             if response.status < 300:
                 return response
             error = _refusal(response, await response.read())
             if response.status != 401 or refused:
                 raise error
-            refused, login = login, await credentials.refresh(login)
+            refused, login = login, await self.credentials.refresh(login)
             if login is refused:
                 raise error
 
@@ -318,7 +337,8 @@ class Api:
         timeout = aiohttp.ClientTimeout(total=None, sock_read=inactivity_timeout)
         try:
             async with asyncio.timeout(min(inactivity_timeout, _CONNECT_SECONDS)):
-                response = await self._send("GET", path, {**params, "watch": "true"}, timeout=timeout)
+                query = {**params, "watch": "true"}
+                response = await self._request("GET", path, query, self._headers(), timeout=timeout)
             async with response:
                 splitter = LineSplitter()
                 while chunk := await response.content.readany():
@@ -372,7 +392,7 @@ def decode_answer(body: bytes | msgspec.Raw, shape: type[_T]) -> _T:
         raise ApiError(0, "BadAnswer", f"the answer is not a Kubernetes API server's: {error}") from None
 
 
-def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+def _refusal(response: aiohttp.ClientResponse | Answer, body: bytes) -> ApiError:
     try:
         status = decode_answer(body, ApiStatus)
     except ApiError:

@@ -22,7 +22,7 @@ _EVENT = Kind("Event", "events.k8s.io/v1", "events", True)
 _NOTE_BYTES = 1024
 _INSTANCE_BYTES = 128
 _NAME_LENGTH = 253
-_SENDERS = 48  # As many as the binds in flight, or Events would fall ever further behind in a backlog.
+_SENDERS = 32  # As many as the binds in flight, or Events would fall ever further behind in a backlog.
 _RETRIES = 8
 
 # As in client-go, a series is written when it starts, when it ends, and often enough to outlive the

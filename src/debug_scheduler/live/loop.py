@@ -19,7 +19,7 @@ from debug_scheduler.live.writing.slots import Slot
 
 # Enough to keep the API server busy. Running further ahead would only hold traces in memory,
 # and make a pod of high priority queue behind writes that were decided before it came.
-_WRITES_IN_FLIGHT = 48
+_WRITES_IN_FLIGHT = 32
 _RETRIES_IN_FLIGHT = 4
 # In a backlog, attempts run back to back for this long. Theirs and the writes' code then stay in the CPU's
 # caches, and the API server gets its requests in batches.

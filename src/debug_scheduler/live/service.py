@@ -69,7 +69,7 @@ class SchedulerService:
         self.events = self.metrics.state.events = EventRecorder(self.api, self._identity)
         self.companions: list[Companion] = []
         self.observer: Observer | None = None
-        self.writer = PodWriter(self.api, limits, self.metrics, scheduler.cluster)
+        self.writer = PodWriter(self.api, limits, self.metrics, scheduler.cluster, client.content_type)
         self.versions: VersionFollower | None = None  # Without one, the scheduler keeps its version.
         self._calls = scheduler.supervisor = PluginCalls(plugin_timeout, self.metrics)
         parts = self.api, scheduler, self.lock, self.writer, self.events, self.metrics

@@ -32,8 +32,19 @@ class _Annotated(Part, frozen=True):
     metadata: _Annotations
 
 
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
 def resources_in(manifest: bytes) -> PodResources:
     return msgspec.json.decode(manifest, type=_Pod).spec
+
+
+def as_watched(listed_pod: bytes) -> bytes:
+    """An item of a list with the `kind` and `apiVersion` that it lacks, and without its managedFields."""
+    pod = _members(listed_pod)
+    metadata = _members(pod["metadata"])
+    metadata.pop("managedFields", None)
+    return msgspec.json.encode({"kind": "Pod", "apiVersion": "v1", **pod, "metadata": metadata})
 
 
 def annotations_of(manifest: bytes) -> dict[str, str]:

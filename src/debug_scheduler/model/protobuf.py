@@ -1,25 +1,37 @@
-"""Just enough of the API's protobuf encoding to add fields to an object and leave its other bytes alone."""
+"""Just enough of the API's protobuf encoding to write a small object, or to add fields to a stored one."""
 
-_MAGIC, _OBJECT_FIELD = b"k8s\x00", 2
+from functools import lru_cache
+
+_MAGIC, _TYPE_FIELD, _OBJECT_FIELD = b"k8s\x00", 1, 2
 
 
 def field(number: int, *parts: bytes | str) -> bytes:
     """A string or a nested message."""
-    content = b"".join(part.encode() if isinstance(part, str) else part for part in parts)
-    return _varint(number << 3 | 2) + _varint(len(content)) + content
+    content = b"".join([part.encode() if isinstance(part, str) else part for part in parts])
+    return _head(number, len(content)) + content
 
 
-def appended(envelope: bytes, fields: bytes) -> bytes:
+def envelope(api_version: str, kind: str, fields: bytes) -> bytes:
+    """An object as the body of a request."""
+    return _MAGIC + field(_TYPE_FIELD, field(1, api_version), field(2, kind)) + field(_OBJECT_FIELD, fields)
+
+
+def appended(stored: bytes, fields: bytes) -> bytes:
     """A decoder merges what comes later: it adds to lists and replaces strings. Raises ValueError."""
     at = len(_MAGIC)
-    while envelope.startswith(_MAGIC) and at < len(envelope):
-        tag, after_tag = _read_varint(envelope, at)
-        size, start = _read_varint(envelope, after_tag)
+    while stored.startswith(_MAGIC) and at < len(stored):
+        tag, after_tag = _read_varint(stored, at)
+        size, start = _read_varint(stored, after_tag)
         end = start + size
-        if tag >> 3 == _OBJECT_FIELD and end <= len(envelope):
-            return envelope[:at] + field(_OBJECT_FIELD, envelope[start:end], fields) + envelope[end:]
+        if tag >> 3 == _OBJECT_FIELD and end <= len(stored):
+            return stored[:at] + field(_OBJECT_FIELD, stored[start:end], fields) + stored[end:]
         at = end
     raise ValueError("the API server's answer is no protobuf object")
+
+
+@lru_cache(maxsize=1024)
+def _head(number: int, size: int) -> bytes:
+    return _varint(number << 3 | 2) + _varint(size)
 
 
 def _varint(number: int) -> bytes:

@@ -40,7 +40,7 @@ class _Image:
             worths = worths[-1:]
         elif len(worths) > 1:
             worths = worths[np.searchsorted(list(self.history)[1:], nodes.touched[rows], side="right")]
-        held: Ints = self.holders.column(len(nodes))[rows] * worths
+        held: Ints = self.holders.column(len(nodes)).take(rows) * worths
         return held
 
 

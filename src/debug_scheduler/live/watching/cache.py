@@ -1,7 +1,9 @@
-"""Feeds the scheduler: reflectors keep the cluster current, and kopf brings the unscheduled pods."""
+"""Feeds the scheduler: reflectors keep the cluster current, and kopf brings new unscheduled pods."""
 
 import asyncio
 from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.kube.api import Api
@@ -12,6 +14,8 @@ from debug_scheduler.live.watching.reflectors import Reflectors
 from debug_scheduler.live.writing.node_budget import NodeBudgets
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.lenient import leniently
+from debug_scheduler.model.manifest_parts import as_watched
 from debug_scheduler.model.pod_decode import decode_pod
 
 
@@ -27,33 +31,31 @@ class SchedulerSink(Sink):
 
 
 class _PodSink(SchedulerSink):
-    """Also knows which pods kopf has yet to deliver, since kopf has no signal for "synced"."""
+    """Offers the unscheduled pods of the first list. From that list's version on, kopf brings them."""
 
     def __init__(self, scheduler: Scheduler, lock: StateLock, node_budgets: NodeBudgets) -> None:
         super().__init__(kinds.POD, scheduler, lock)
         self._node_budgets = node_budgets
-        self.awaited: set[str] = set()
-        self._listed = False
+        self.first_version = ""
+        self.offered: set[str] = set()
 
     def changed(self, raw: bytes) -> None:
         pod = decode_pod(raw, self._scheduler.cluster.features)
         if pod.node_name:
-            self.awaited.discard(pod.uid)
             self._lock.apply(self._scheduler.place, pod)
             self._node_budgets.observe(pod, raw)
         elif pod.finished:
-            self.awaited.discard(pod.uid)
             self._lock.apply(self._scheduler.withdraw, pod.uid)
-        elif not self._listed:
-            self.awaited.add(pod.uid)
+        elif not self.first_version:
+            self.offered.add(pod.uid)
+            self._lock.apply(self._scheduler.offer, replace(pod, manifest=leniently(as_watched, raw)))
 
     def deleted(self, namespace: str, name: str, uid: str) -> None:
-        self.awaited.discard(uid)
         self._node_budgets.forget(uid)
         super().deleted(namespace, name, uid)
 
     def listed(self, version: str) -> None:
-        self._listed = True
+        self.first_version = self.first_version or version
 
 
 class Cache:
@@ -69,7 +71,6 @@ class Cache:
         """If `pods` is given, it gets every pod's changes, and kopf is not started."""
         self._api, self._scheduler, self._lock = api, scheduler, lock
         self._pods, self._needs_intake = _PodSink(scheduler, lock, node_budgets), pods is None
-        self._delivered: set[str] | None = set()
 
         def reflector(kind: Kind) -> Reflector:
             # Finished pods too: they count against their node's budget until they are deleted.
@@ -82,15 +83,18 @@ class Cache:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.reflectors.run())
             if self._needs_intake:
-                await run_intake(self._api.credentials, self._offer, self._withdraw)
+                await self._run_intake()
+
+    async def _run_intake(self) -> None:
+        pods = self._pods
+        await self.reflectors.by_kind[kinds.POD].synced.wait()
+        await run_intake(
+            self._api.credentials, self._offer, self._withdraw, since=pods.first_version, waiting=pods.offered
+        )
 
     async def sync(self) -> None:
         """Returns once the cluster and the whole backlog are in, so that priorities hold at the start."""
         await self.reflectors.sync()
-        while self._delivered is not None and not self._pods.awaited <= self._delivered:  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
-        self._delivered = None
-        self._pods.awaited.clear()
 
     async def catch_up(self) -> None:
         """A new leader must know all the room that the old one gave away."""
@@ -99,10 +103,7 @@ class Cache:
         await asyncio.gather(*(watched[kind].catch_up() for kind in held if kind in watched))
 
     def _offer(self, raw: bytes) -> None:
-        pod = decode_pod(raw, self._scheduler.cluster.features)
-        if self._delivered is not None:
-            self._delivered.add(pod.uid)
-        self._lock.apply(self._scheduler.offer, pod)
+        self._lock.apply(self._scheduler.offer, decode_pod(raw, self._scheduler.cluster.features))
 
     def _withdraw(self, uid: str) -> None:
         self._lock.apply(self._scheduler.withdraw, uid)

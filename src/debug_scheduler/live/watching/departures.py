@@ -4,7 +4,7 @@ Every bind ends in a DELETED event, and kopf spends over a millisecond on an eve
 it. kopf also says nothing of the pods that went while it was not watching.
 """
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
 import aiohttp
@@ -32,9 +32,9 @@ class _Event(msgspec.Struct):
 
 
 class Departures:
-    def __init__(self, on_gone: Callable[[str], None]) -> None:
+    def __init__(self, on_gone: Callable[[str], None], waiting: Iterable[str] = ()) -> None:
         # The UIDs of the pods still unscheduled. It runs ahead of kopf, whose queues may hold others.
-        self.waiting: set[str] = set()
+        self.waiting = set(waiting)
         self._unlisted: set[str] = set()
         self._on_gone = on_gone
 

@@ -9,7 +9,7 @@ import contextlib
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any
 
@@ -40,6 +40,8 @@ async def run_intake(
     on_pod: Callable[[bytes], None],
     on_gone: Callable[[str], None],
     *,
+    since: str = "",
+    waiting: Iterable[str] = (),
     inactivity_timeout: float = INACTIVITY_TIMEOUT,
 ) -> None:
     """Reports unscheduled pods, of every scheduler, until it is cancelled.
@@ -47,9 +49,12 @@ async def run_intake(
     Both callbacks run on the caller's loop. `on_pod` gets a pod's JSON when it appears or changes, and
     again after each relist. `on_gone` gets its UID once it is bound, finished or deleted. Order holds only
     for each UID, and a pod that leaves at once may be reported only as gone.
+
+    A caller that has listed the pods itself gives that list's version as `since`, and the UIDs of its
+    unscheduled pods as `waiting`. It then hears only of what has changed, as kopf takes a millisecond a pod.
     """
     mailbox = _Mailbox(on_pod, on_gone)
-    kopf_thread = _KopfThread(credentials, mailbox.post, inactivity_timeout)
+    kopf_thread = _KopfThread(credentials, mailbox.post, since, waiting, inactivity_timeout)
     ended = asyncio.wrap_future(start_thread(kopf_thread.run, "kopf"))
     try:
         await asyncio.shield(ended)
@@ -99,13 +104,19 @@ class _KopfThread:
     """Everything but `stop` runs in kopf's thread."""
 
     def __init__(
-        self, credentials: Credentials, post: Callable[[bytes | str], None], inactivity_timeout: float
+        self,
+        credentials: Credentials,
+        post: Callable[[bytes | str], None],
+        since: str,
+        waiting: Iterable[str],
+        inactivity_timeout: float,
     ) -> None:
         self._credentials = credentials
         self._post = post
         self._inactivity_timeout = inactivity_timeout
         self._stop: Future[None] = Future()
-        self._departures = Departures(post)
+        self._since = since  # Until kopf has been told.
+        self._departures = Departures(post, waiting)
         self._logged_in_at = -1.0
         self._outage = Outage(log, "watch unscheduled pods")
 
@@ -186,6 +197,9 @@ class _KopfThread:
         login = await self._credentials.login()
         request.headers.extend(login.headers)
         request.server_hostname = self._credentials.tls_server_name
+        is_list = request.url.path.endswith(POD.path()) and "watch" not in request.url.query
+        if is_list and self._since:
+            request.url = request.url.with_query(limit=1)
         try:
             response = await send(request)
         except (aiohttp.ClientError, OSError) as error:
@@ -198,7 +212,11 @@ class _KopfThread:
         elif "watch" in request.url.query:
             self._outage.ended()
             self._departures.divert_from(response)
-        elif request.url.path.endswith(POD.path()):
+        elif is_list and self._since:  # kopf has no setting for where to start: it watches from its list on.
+            await response.read()
+            response._body = msgspec.json.encode({"metadata": {"resourceVersion": self._since}, "items": []})
+            self._since = ""
+        elif is_list:
             self._departures.read_page(await response.read(), first="continue" not in request.url.query)
         return response
 

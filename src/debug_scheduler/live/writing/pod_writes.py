@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Container, Mapping
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from debug_scheduler.annotations.waiting import BindWait
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.kube.api import STRATEGIC_PATCH, Api, ApiError, NotLeading, backoff
+from debug_scheduler.kube.bindings import Bindings
 from debug_scheduler.live.metrics import Metrics
 from debug_scheduler.live.writing.drafts import Draft, Drafts, removal
 from debug_scheduler.live.writing.node_budget import NodeBudgets
@@ -54,8 +56,10 @@ class FailureReport(NamedTuple):
 
 
 class PodWriter:
-    def __init__(self, api: Api, limits: SizeLimits, metrics: Metrics, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(
+        self, api: Api, limits: SizeLimits, metrics: Metrics, cluster: Cluster, content_type: str = ""
+    ) -> None:
+        self._cluster, self._bindings = cluster, Bindings(api, content_type)
         self.node_budgets = metrics.state.node_budgets = NodeBudgets(limits)
         self._api, self._limits, self._metrics = api, limits, metrics
         self._rewrites = Rewrites()
@@ -86,21 +90,15 @@ class PodWriter:
             check()
             slot.release_in(_SLOW_WRITE_SECONDS)
 
-        async def post(pod: Pod, annotations: Mapping[str, str | None], **params: str) -> None:
-            body = {
-                "metadata": {"name": pod.name, **_precondition(pod), "annotations": annotations},
-                "target": {"kind": "Node", "name": decision.node},
-            }
-            path = POD.path(pod.namespace, pod.name, "binding")
-            await self._api.call("POST", path, body, params=params or None, before_try=before_try)
+        post = partial(self._bindings.create, before_try=before_try)
 
         async def write(pod: Pod, draft: Draft) -> None:
             if not draft.removes:
-                await post(pod, draft.values)
+                await post(pod, decision.node, draft.values)
                 return
             # A Binding cannot remove the results of a failure. If it will be refused anyway, they must stay.
-            await post(pod, {}, dryRun="All")
-            await post(await self._patch(pod, draft.values, before_try=before_try), {})
+            await post(pod, decision.node, {}, dry_run=True)
+            await post(await self._patch(pod, draft.values, before_try=before_try), decision.node, {})
 
         try:
             await self._write(decision, decision.pod, write, slot, node=decision.node)
@@ -229,7 +227,8 @@ class PodWriter:
         status: Mapping[str, Any] = {},
         before_try: Callable[[], None] | None = None,
     ) -> Pod:
-        body = {"metadata": {**_precondition(pod), "annotations": annotations}, "status": status}
+        metadata = {"uid": pod.uid, "resourceVersion": pod.version, "annotations": annotations}
+        body = {"metadata": metadata, "status": status}
         path = POD.path(pod.namespace, pod.name, "status")
         raw = await self._api.call("PATCH", path, body, content_type=STRATEGIC_PATCH, before_try=before_try)
         return decode_pod(raw, self._cluster.features)
@@ -320,7 +319,3 @@ def _must_be_written(decision: Decision) -> bool:
         or pod.nominated_node != decision.nominated
         or keys.WAITING in pod.annotations
     )
-
-
-def _precondition(pod: Pod) -> dict[str, str]:
-    return {"uid": pod.uid, "resourceVersion": pod.version}

@@ -8,14 +8,12 @@ from typing import Any
 
 from debug_scheduler.framework.cycle import ExpectedError
 from debug_scheduler.framework.effects import Conflict, Deletion, MergePatch, Write
-from debug_scheduler.kube.api import MERGE_PATCH, Api, ApiError
+from debug_scheduler.kube.api import MERGE_PATCH, PROTOBUF, STRATEGIC_PATCH, Api, ApiError
 from debug_scheduler.live.state_lock import StateLock
 from debug_scheduler.model import protobuf
 from debug_scheduler.model.kinds import Kind
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
-_STRATEGIC_PATCH = "application/strategic-merge-patch+json"
-_PROTOBUF = "application/vnd.kubernetes.protobuf"
 
 
 class LiveRemote:
@@ -43,7 +41,7 @@ class LiveRemote:
         path, uid = deletion.kind.path(deletion.namespace, deletion.name), {"uid": deletion.uid}
         unprotected = {"metadata": uid | {"$deleteFromPrimitiveList/finalizers": [deletion.finalizer]}}
         try:
-            await self._api.call("PATCH", path, unprotected, content_type=_STRATEGIC_PATCH, retries=2)
+            await self._api.call("PATCH", path, unprotected, content_type=STRATEGIC_PATCH, retries=2)
             await self._api.call("DELETE", path, {"preconditions": uid}, retries=2)
         except ApiError as error:
             if error.status != 404:
@@ -67,9 +65,9 @@ class LiveRemote:
         except ApiError as error:
             if not (patch.as_protobuf and error.status == 422 and error.message.endswith("immutable")):
                 raise
-        stored = await self._api.call("GET", patch.kind.path(patch.namespace, patch.name), accept=_PROTOBUF)
+        stored = await self._api.call("GET", patch.kind.path(patch.namespace, patch.name), accept=PROTOBUF)
         body = protobuf.appended(stored, patch.as_protobuf)
-        return await self._api.call("PUT", path, body, content_type=_PROTOBUF, retries=2)
+        return await self._api.call("PUT", path, body, content_type=PROTOBUF, retries=2)
 
     async def read(self, look: Callable[[], Any]) -> Any:
         return await self._lock.quick(look)

@@ -128,7 +128,8 @@ class NodeResourcesFit(Plugin):
         return lambda: self._score(cycle, rows)
 
     def _score(self, cycle: Cycle, rows: Rows) -> Scores:
-        total, weights = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
+        total = np.zeros(len(rows), np.int64)
+        weights: Ints | int = 0  # One number while it is the same on every node, which divides much faster.
         demand = cycle.pod.demand
         padded = demand.scored if self.features.score_ignores_pod_level_requests else demand.charged
         by_curve = self._strategy.type == "RequestedToCapacityRatio"
@@ -137,15 +138,18 @@ class NodeResourcesFit(Plugin):
             if usage is None:
                 continue
             requested, allocatable = usage
-            counted, share = allocatable > 0, np.minimum(requested, allocatable)
+            counted: Mask | int = 1
+            share = np.minimum(requested, allocatable)
             if self._strategy.type == "LeastAllocated":
                 share = allocatable - share
-            score = share * MAX_SCORE // np.maximum(allocatable, 1)
+            if not allocatable.all():
+                counted, allocatable = allocatable > 0, np.maximum(allocatable, 1)
+            score = share * MAX_SCORE // allocatable
             if by_curve:
                 score = self._curve[score.clip(0, MAX_SCORE)] * counted
                 counted = score > 0
-            total += score * resource.weight
-            weights += counted * resource.weight
+            total += score if resource.weight == 1 else score * resource.weight
+            weights = weights + counted * resource.weight
         weights = np.maximum(weights, 1)
         scores: Ints = round_half_up(total / weights) if by_curve else total // weights
         return Scores(scores, scores)

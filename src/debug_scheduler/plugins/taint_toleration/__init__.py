@@ -43,7 +43,7 @@ class TaintToleration(Plugin):
 
     def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
         counts = count_untolerated(cycle.cluster.nodes, cycle.pod.spec.tolerations, ("PreferNoSchedule",))
-        return lambda: scaled(counts[rows], reverse=True)
+        return lambda: scaled(counts.take(rows), reverse=True)
 
 
 def _naming_taints(nodes: NodeTable, tolerations: tuple[Toleration, ...]) -> Wordings:
