@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from debug_scheduler.cluster.nodes import NodeTable
+from debug_scheduler.cluster.nominees import Nominees
 from debug_scheduler.model import kinds
 from debug_scheduler.model.decode import decode_record
 from debug_scheduler.model.features import Features
@@ -62,7 +63,7 @@ class Cluster:
         self.nodes = NodeTable()
         self.pods: dict[str, Pod] = {}  # By UID: those bound or assumed.
         self.assumed: set[str] = set()
-        self.nominated: dict[str, Pod] = {}  # Pending pods by UID; `node_name` is the nominated node.
+        self.nominated = Nominees()
         self.evicting: set[str] = set()  # Victims whose deletion may not have been seen yet.
         self.taken_at: str | None = None  # When it was so, if it comes from a snapshot.
         self._homeless: dict[str, dict[str, Pod]] = {}  # Pods by the name of a node that is not known.
@@ -118,7 +119,7 @@ class Cluster:
         for index in self._indexes.values():
             index.features_changed()
         assumed = set(self.assumed)
-        self.nominated = {uid: decoded_again(pod, features) for uid, pod in self.nominated.items()}
+        self.nominated = Nominees(decoded_again(pod, features) for pod in self.nominated.values())
         for pod in list(self.pods.values()):
             again = decoded_again(pod, features)
             if again.differs_from(pod):
@@ -147,7 +148,7 @@ class Cluster:
         if pod.finished:
             return self.remove_pod(pod.uid)
         self.assumed.discard(pod.uid)
-        self.nominated.pop(pod.uid, None)
+        self.nominated.discard(pod.uid)
         old = self.pods.get(pod.uid)
         if old is not None and old.node_name == pod.node_name and old.footprint == pod.footprint:
             self.pods[pod.uid] = self._neighbours(pod.node_name)[pod.uid] = pod
@@ -225,7 +226,7 @@ class Cluster:
 
             touched = table.touched.copy()
             undo.callback(lambda: np.copyto(table.touched, touched))
-            replace(self, "nominated", _without(self.nominated, [unnominated]))
+            replace(self, "nominated", self.nominated.without(unnominated))
             if leaving := [self.pods[uid] for uid in absent if uid in self.pods]:
                 replace(table, "unreadable_pods", dict(table.unreadable_pods))
                 replace(self, "pods", _without(self.pods, absent))

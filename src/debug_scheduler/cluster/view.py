@@ -16,18 +16,37 @@ from debug_scheduler.model.quantity import INT64_MAX
 
 A = TypeVar("A", bound=NDArray[Any])
 
+REQUESTED = "requested"  # With a resource's name, the key of what pods request.
+
 
 @dataclass(slots=True)
 class Moves:
     """Pods to imagine added (sign 1) or removed (-1), each at one position of a view, in rising order.
 
-    Signs may be changed between uses, to 0 for a pod that stays as it is. What a pod weighs is remembered.
+    What the pods weigh is remembered. A sign of 0 is for a pod that stays as it is.
     """
 
     pods: Sequence[Pod]
     positions: Rows
     signs: Ints
     weights: dict[Hashable, Ints] = field(default_factory=dict)
+    _totals: dict[Hashable, Ints] = field(default_factory=dict)
+
+    def change(self, indexes: Rows, sign: int) -> None:
+        """Give another sign to some pods, no two of which are at one position."""
+        positions, difference = self.positions[indexes], sign - self.signs[indexes]
+        self.signs[indexes] = sign
+        for key, total in self._totals.items():
+            total[positions] += self.weights[key][indexes] * difference
+
+    def total(self, key: Hashable, weigh_all: Callable[[Sequence[Pod]], Sequence[int]], size: int) -> Ints:
+        """For each of `size` positions. Valid until the next change, and not to be written to."""
+        if key not in self._totals:
+            if key not in self.weights:
+                self.weights[key] = np.array(weigh_all(self.pods), np.int64)
+            self._totals[key] = np.zeros(size, np.int64)
+            np.add.at(self._totals[key], self.positions, self.weights[key] * self.signs)
+        return self._totals[key]
 
 
 @dataclass(slots=True)
@@ -53,29 +72,29 @@ class View:
 
     def shift(self, key: Hashable, weigh: Callable[[Pod], int]) -> Ints | int:
         """What the added pods weigh at each position, less the removed. Equal keys must weigh alike."""
-        if not self.moves:
-            return 0
-        total = np.zeros(len(self), np.int64)
-        for moves in self.moves:
-            weights = moves.weights.get(key)
-            if weights is None:
-                weights = moves.weights[key] = np.fromiter(map(weigh, moves.pods), np.int64, len(moves.pods))
-            np.add.at(total, moves.positions, weights * moves.signs)
+        total: Ints | int = self._shifted(0, key, lambda pods: [*map(weigh, pods)])
         return total
+
+    def _shifted(
+        self, amounts: Any, key: Hashable, weigh_all: Callable[[Sequence[Pod]], Sequence[int]]
+    ) -> Any:
+        for moves in self.moves:
+            amounts = amounts + moves.total(key, weigh_all, len(self))
+        return amounts
 
     def requested(self, resource: str) -> Ints:
         column = self.take(self.cluster.nodes.requested(resource))
         if not self.moves:
             return column
-        if resource == POD_COUNT:
-            return column + self.shift(POD_COUNT, lambda pod: 1)
 
-        def weigh(pod: Pod) -> int:
-            return pod.demand.requests.get(resource, 0)
+        def weigh_all(pods: Sequence[Pod]) -> list[int]:
+            if resource == POD_COUNT:
+                return [1] * len(pods)
+            return [pod.demand.requests.get(resource, 0) for pod in pods]
 
-        moved = column + self.shift(("requested", resource), weigh)
-        for position in np.flatnonzero(column == INT64_MAX).tolist():  # The true sum may be larger.
-            moved[position] = min(sum(map(weigh, self.pods(position))), INT64_MAX)
+        moved: Ints = self._shifted(column, (REQUESTED, resource), weigh_all)
+        for position in (column == INT64_MAX).nonzero()[0].tolist():  # The true sum may be larger.
+            moved[position] = min(sum(weigh_all(self.pods(position))), INT64_MAX)
         return moved
 
     def pods(self, position: int) -> list[Pod]:

@@ -89,6 +89,8 @@ def prepare_filters(profile: Profile, cycle: Cycle, *, exhaustive: bool = False)
     cycle.filters = {name: prepared[name] for name in profile.at[Point.FILTER] if name in prepared}
     if trace.refusal is not None:  # Preemption must not evict for a pod that would be refused again.
         cycle.filters.setdefault(trace.refusal.plugin, _rejecting_all(trace.refusal.rejection))
+    else:
+        cycle.blind_to_pods, cycle.hindered_by_pods = profile.blind_to_pods, profile.hindered_by_pods
     nodes = cycle.cluster.nodes
     if own_filter := unreadable_filter(nodes):
         cycle.filters = {OWN_CHECK: own_filter} | cycle.filters

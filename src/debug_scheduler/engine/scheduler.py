@@ -105,7 +105,7 @@ class Scheduler:
             self.withdraw(uid)
         self._notice(self.cluster.delete(kind, namespace, name, uid))
         if kind is kinds.NODE:
-            for nominee in [pod for pod in self.cluster.nominated.values() if pod.node_name == name]:
+            for nominee in self.cluster.nominated.on(name):
                 self._nominate(nominee, "")
                 self.queue.wake(nominee.uid)
 
@@ -230,8 +230,8 @@ class Scheduler:
         self.cluster.evicting.update(
             v.uid for v in decision.victims if not (v.terminating and skips_terminating)
         )
-        for nominee in list(self.cluster.nominated.values()):
-            if nominee.node_name == decision.nominated and nominee.priority < decision.pod.priority:
+        for nominee in self.cluster.nominated.on(decision.nominated):
+            if nominee.priority < decision.pod.priority:
                 self._nominate(nominee, "")
                 self.queue.wake(nominee.uid)
 
@@ -247,7 +247,7 @@ class Scheduler:
         return victim.uid in self._called_off
 
     def _nominate(self, pod: Pod, node: str) -> None:
-        former = self.cluster.nominated.pop(pod.uid, None)
+        former = self.cluster.nominated.discard(pod.uid)
         if node:
             self.cluster.nominated[pod.uid] = pod.on(node)
         if former is not None and former.node_name != node:
@@ -261,6 +261,6 @@ class Scheduler:
         self.queue.notice(change, may_skip_backoff)
         if change.kind is kinds.POD and change.new is None:
             # A nominee waits for its victims. Once they are gone it fits, or is free to preempt again.
-            for nominee in self.cluster.nominated.values():
-                if nominee.node_name == change.old.node_name and nominee.priority > change.old.priority:
+            for nominee in self.cluster.nominated.on(change.old.node_name):
+                if nominee.priority > change.old.priority:
                     self.queue.wake(nominee.uid, queue_events.of_change(change))

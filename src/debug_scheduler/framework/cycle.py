@@ -4,14 +4,14 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Ints, Mask, Rows
 from debug_scheduler.cluster.state import Cluster
-from debug_scheduler.cluster.view import Moves, View
+from debug_scheduler.cluster.view import REQUESTED, Moves, View
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.framework.effects import Write
 from debug_scheduler.framework.trace import Candidate, Trace
@@ -111,6 +111,8 @@ class Cycle:
     supervisor: Supervisor | None = None
     users_points: Mapping[str, frozenset[Point]] = field(default_factory=dict)  # By plugin.
     filters: dict[str, Filter] = field(default_factory=dict)
+    blind_to_pods: frozenset[str] = frozenset()  # The plugins that say so of themselves; see `Plugin`.
+    hindered_by_pods: frozenset[str] = frozenset()
     # An extender answered with whole Nodes, which are then scored without their pods and images.
     bare_nodes: bool = False
     undoing: list[Write] = field(default_factory=list)  # What Unreserve wants done to the cluster.
@@ -147,11 +149,33 @@ class Trial:
         """A node promised to other pods must pass both with and without them, as they may never come."""
         screening = Screening(standing)
         if self._nominees is not None:
-            promised = np.zeros(len(standing), np.bool_)
-            promised[self._nominees.positions] = True
-            self._filter(screening, (*moves, self._nominees), promised)
+            self._filter(screening, (*moves, self._nominees), self._promised)
         self._filter(screening, moves, None)
         return screening
+
+    def passing(self, standing: Mask, moves: Moves) -> Mask:
+        """As `run(...).standing`, for positions that have passed with other pods on them."""
+        cycle = self._cycle
+        judges = {name: judge for name, judge in cycle.filters.items() if name not in cycle.blind_to_pods}
+        standing = self._pass(judges, self.view(moves), standing)
+        judges = {name: judge for name, judge in judges.items() if name not in cycle.hindered_by_pods}
+        if self._nominees is not None and judges:
+            passed = self._pass(judges, View(cycle.cluster, self._rows, (moves,)), standing & self._promised)
+            standing = standing & (passed | ~self._promised)
+        return standing
+
+    @cached_property
+    def _promised(self) -> Mask:
+        promised = np.zeros(len(self.view()), np.bool_)
+        if self._nominees is not None:
+            promised[self._nominees.positions] = True
+        return promised
+
+    def _pass(self, judges: Mapping[str, Filter], view: View, standing: Mask) -> Mask:
+        for name, judge in judges.items():
+            if (verdicts := self._cycle.call(Point.FILTER, name, judge, view, standing)) is not None:
+                standing = standing & (verdicts.codes == 0)
+        return standing
 
     def view(self, *moves: Moves) -> View:
         """The rows with the nominated pods on them."""
@@ -169,17 +193,16 @@ class Trial:
         pod, cluster = self._cycle.pod, self._cycle.cluster
         if not cluster.nominated:
             return None
-        row_of = cluster.nodes.row_of
-        position_of = None if self._rows is None else {row: i for i, row in enumerate(self._rows.tolist())}
-        found = []
-        for other in cluster.nominated.values():
-            if other.priority >= pod.priority and other.uid != pod.uid:
-                row = row_of.get(other.node_name, -1)
-                position = row if position_of is None else position_of.get(row, -1)
-                if position >= 0:
-                    found.append((position, other))
-        if not found:
+        slots, positions = cluster.nominated.rivals_of(pod, cluster.nodes)
+        if self._rows is not None:
+            position_of = np.full(len(cluster.nodes), -1)
+            position_of[self._rows] = np.arange(len(self._rows))
+            positions = position_of[positions]
+        order = np.argsort(positions, kind="stable")[np.count_nonzero(positions < 0) :]
+        if not len(order):
             return None
-        found.sort(key=lambda entry: entry[0])
-        positions, pods = zip(*found, strict=True)
-        return Moves(pods, np.array(positions, np.intp), np.ones(len(pods), np.int64))
+        slots = slots[order]
+        moves = Moves(cluster.nominated.at(slots), positions[order], np.ones(len(slots), np.int64))
+        for resource, amounts in cluster.nominated.requests(slots, pod.demand.requests).items():
+            moves.weights[REQUESTED, resource] = amounts
+        return moves

@@ -92,6 +92,9 @@ class Plugin:
     indexes: tuple[type[Index], ...] = ()  # Those to keep from the start, not from first use.
     previews: ClassVar[bool] = False  # The queue may run `preview`, to tell if a new node merits a retry.
     reads_other_nodes: ClassVar[bool] = False  # So one node's change can alter another's preview.
+    # Preemption spares itself the checks that these make needless.
+    blind_to_pods: ClassVar[bool] = False  # Its filter does not depend on the pods of any node.
+    hindered_by_pods: ClassVar[bool] = False  # A node that passes its filter also passes with fewer pods.
     users_points: frozenset[Point] = frozenset()  # Where it runs users' code, which may hang.
 
     def __init__(self, arguments: Any, features: Features) -> None:

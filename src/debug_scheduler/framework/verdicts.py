@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.framework.reasons import PODS_LEAVE, Reason
 
 Codes = NDArray[np.integer[Any]]
-_LONGEST_TABLE = 64
+_MOST_COMBINED = 6  # Each check doubles the table of combinations.
 _FEW = 8  # Up to this many failures are quicker to count one by one.
 
 
@@ -77,20 +78,31 @@ class Verdicts:
     @classmethod
     def every(cls, checks: Iterable[tuple[Mask, Rejection]]) -> "Verdicts | None":
         """Each node gets the reasons of all the checks that it fails."""
-        verdicts: Verdicts | None = None
-        for rejected, rejection in checks:
-            if not rejected.any():
-                continue
-            if verdicts is None:
-                verdicts = cls.where(rejected, rejection)
-                continue
+        failed = [check for check in checks if np.count_nonzero(check[0])]
+        if len(failed) > _MOST_COMBINED:
+            return cls._of_those_that_occur(failed)
+        if not failed:
+            return None
+        verdicts = cls.where(*failed[0])
+        for rejected, rejection in failed[1:]:
             known = verdicts.rejections
             codes = verdicts.codes + rejected * np.int32(len(known) + 1)
             verdicts = cls(codes, [*known, rejection, *(_both(earlier, rejection) for earlier in known)])
-            if len(verdicts.rejections) > _LONGEST_TABLE:
-                used = np.union1d(codes, [0])
-                verdicts = cls(np.searchsorted(used, codes), [verdicts.rejections[c - 1] for c in used[1:]])
         return verdicts
+
+    @classmethod
+    def _of_those_that_occur(cls, checks: Sequence[tuple[Mask, Rejection]]) -> "Verdicts":
+        """As `every`, and in its order, without a table of all combinations."""
+        failed = np.stack([rejected for rejected, _ in checks], axis=1)
+        patterns = [row.tobytes() for row in np.packbits(failed[:, ::-1], axis=1)]
+        position_of = {pattern: position for position, pattern in enumerate(patterns) if any(pattern)}
+        code_of = {pattern: code for code, pattern in enumerate(sorted(position_of), 1)}
+        every, rejections = [rejection for _, rejection in checks], []
+        for pattern in code_of:
+            parts = list(compress(every, failed[position_of[pattern]].tolist()))
+            reasons = dict.fromkeys([reason for part in parts for reason in part.reasons])
+            rejections.append(Rejection(tuple(reasons), any(part.unresolvable for part in parts)))
+        return cls(np.array([code_of.get(pattern, 0) for pattern in patterns], np.int32), rejections)
 
     @classmethod
     def one_by_one(cls, standing: Mask, judge: Callable[[int], Rejection | None]) -> "Verdicts":

@@ -15,6 +15,7 @@ class NodeName(Plugin):
     name = "NodeName"
     points = (Point.FILTER,)
     rejections = (OTHER_NODE,)
+    blind_to_pods = True
 
     @classmethod
     def info(cls, features: Features) -> PluginInfo:

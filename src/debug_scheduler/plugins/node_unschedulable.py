@@ -21,6 +21,7 @@ class NodeUnschedulable(Plugin):
     diagnosis = CordonDiagnosis
     watches = (kinds.NODE,)
     previews = True
+    blind_to_pods = True
 
     def hint_key(self, pod: Pod) -> Hashable:
         return pod.spec.tolerations

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,8 +17,13 @@ from debug_scheduler.framework.trace import Candidate
 from debug_scheduler.model.pod import Pod
 
 
-def _by_importance(pod: Pod) -> tuple[int, float]:
-    return -pod.priority, pod.started
+_STARTED, _PRIORITY = attrgetter("started"), attrgetter("priority")
+
+
+def _sort_by_importance(pods: list[Pod]) -> None:
+    """The highest priority first, and then the earliest start."""
+    pods.sort(key=_STARTED)
+    pods.sort(key=_PRIORITY, reverse=True)
 
 
 def dry_run(cycle: Cycle, rows: Rows, reasons: Counter[str]) -> Iterator[Candidate]:
@@ -28,7 +34,8 @@ def dry_run(cycle: Cycle, rows: Rows, reasons: Counter[str]) -> Iterator[Candida
     nodes, priority, budgets = cycle.cluster.nodes, cycle.pod.priority, cycle.cluster.index(Budgets)
     lineups, protected = [], set[Pod]()
     for row in rows.tolist():
-        lower = sorted([p for p in nodes.pods[row].values() if p.priority < priority], key=_by_importance)
+        lower = [pod for pod in nodes.pods[row].values() if pod.priority < priority]
+        _sort_by_importance(lower)
         if violating := budgets.violating(lower):  # These get the first chance to stay.
             protected.update(violating)
             lower = violating + [pod for pod in lower if pod not in protected]
@@ -46,9 +53,9 @@ def dry_run(cycle: Cycle, rows: Rows, reasons: Counter[str]) -> Iterator[Candida
 
     for turn in range(int(sizes[emptied.standing].max(initial=0))):
         trying = emptied.standing & (sizes > turn)
-        moves.signs[starts[trying] + turn] = 0
-        fits = trial.run(trying, moves).standing
-        moves.signs[starts[trying & ~fits] + turn] = -1
+        moves.change(starts[trying] + turn, 0)
+        if len(too_many := starts[trying & ~trial.passing(trying, moves)]):
+            moves.change(too_many + turn, -1)
 
     victims: dict[int, list[Pod]] = {}
     evicted = np.flatnonzero((moves.signs < 0) & emptied.standing[moves.positions])
@@ -57,5 +64,5 @@ def dry_run(cycle: Cycle, rows: Rows, reasons: Counter[str]) -> Iterator[Candida
     for chosen in victims.values():
         violating = [pod for pod in chosen if pod in protected] if protected else []
         if violating:
-            chosen.sort(key=_by_importance)
+            _sort_by_importance(chosen)
         yield Candidate(chosen[0].node_name, tuple(chosen), tuple(violating))

@@ -39,6 +39,7 @@ class NodeAffinity(Plugin):
     normalizes = True
     watches = (kinds.NODE,)
     previews = True
+    blind_to_pods = True
 
     def __init__(self, arguments: NodeAffinityArgs, features: Features) -> None:
         super().__init__(arguments, features)

@@ -40,6 +40,7 @@ class NodeResourcesFit(Plugin):
     diagnosis = FitDiagnosis
     watches = (kinds.POD, kinds.NODE, kinds.DEVICE_CLASS)
     previews = True
+    hindered_by_pods = True
 
     def __init__(self, arguments: NodeResourcesFitArgs, features: Features) -> None:
         super().__init__(arguments, features)
@@ -117,7 +118,7 @@ class NodeResourcesFit(Plugin):
                 short = allocatable - view.requested(resource) < request
                 if resource in served:
                     short &= allocatable > 0
-                if short.any():
+                if np.count_nonzero(short):
                     too_small = short & (allocatable < request)
                     yield short & ~too_small, _insufficient(resource, False)
                     yield too_small, _insufficient(resource, self.features.oversized_request_is_unresolvable)

@@ -26,6 +26,7 @@ class TaintToleration(Plugin):
     normalizes = True
     watches = (kinds.NODE,)
     previews = True
+    blind_to_pods = True
 
     def hint_key(self, pod: Pod) -> Hashable:
         return pod.spec.tolerations
