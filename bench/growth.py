@@ -35,14 +35,19 @@ def _simulate_objects(items, rounds):
 
 
 def full_cluster(nodes):
-    """Each node is full of 16 pods. Two urgent pods for each node wait, and need three to six victims each."""
+    """Each node is full of 16 pods. Two urgent pods a node wait, and need three to six victims each."""
     rng = random.Random(0)
     return [
         objects.resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000),
         *(objects.node(f"node-{i}", cpu="16", memory="64Gi") for i in range(nodes)),
-        *(objects.pod(f"low-{i}", cpu="1", memory="1Gi", nodeName=f"node-{i % nodes}") for i in range(16 * nodes)),
         *(
-            workloads.replica(f"urgent-{i}", "basic", rng, cpu=str(rng.randint(3, 6)), priorityClassName="urgent")
+            objects.pod(f"low-{i}", cpu="1", memory="1Gi", nodeName=f"node-{i % nodes}")
+            for i in range(16 * nodes)
+        ),
+        *(
+            workloads.replica(
+                f"urgent-{i}", "basic", rng, cpu=str(rng.randint(3, 6)), priorityClassName="urgent"
+            )
             for i in range(2 * nodes)
         ),
     ]
@@ -77,4 +82,8 @@ def snapshots(rounds):
         Snapshot.from_objects(explain_snapshot.objects(5000, 50_000)).save(as_json)
         as_yaml.write_text(to_yaml(json.loads(as_json.read_bytes())))
         for path in (as_json, as_yaml):
-            yield {"format": path.suffix, "MB": path.stat().st_size // 10**6, "cpu s": _simulate(path, rounds)[0]}
+            yield {
+                "format": path.suffix,
+                "MB": path.stat().st_size // 10**6,
+                "cpu s": _simulate(path, rounds)[0],
+            }

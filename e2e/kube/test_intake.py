@@ -10,6 +10,7 @@ from kopf._core.reactor.inventory import ResourceMemory
 
 from debug_scheduler.kube.credentials import load_credentials
 from debug_scheduler.live.watching import intake
+from debug_scheduler.model.manifest_parts import as_watched
 from e2e.harness import pod
 from e2e.kube.support import edited, limited_kubeconfig, on_uvloop, running, until
 from e2e.kube.test_reflector import mirrored
@@ -88,6 +89,25 @@ async def test_a_restart_finds_the_gap_and_disturbs_nothing_else(cluster, proxy,
             assert handlers == [signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)]
         assert not neighbour.done()
     await until(lambda: "kopf" not in {thread.name for thread in threading.enumerate()})
+
+
+@on_uvloop
+async def test_it_can_go_on_from_the_callers_list(cluster, proxy):
+    listed = cluster.create_all(pod(name) for name in ("quiet", "edited", "missed"))
+    since = cluster.call("GET", "/api/v1/pods")["metadata"]["resourceVersion"]
+    cluster.patch("Pod/edited", {"metadata": {"labels": {"k": "v"}}})
+    cluster.create(pod("new"))
+    uids = [each["metadata"]["uid"] for each in listed]
+    async with taken_in(proxy.kubeconfig, since=since, waiting=uids) as waiting:
+        await until_exactly(waiting, "edited", "new")
+        waiting[uids[2]] = listed[2]  # As the caller knows it from its list.
+        proxy.stall()
+        cluster.delete("Pod/missed")
+        proxy.expire_watch()
+        proxy.cut()
+        await until_exactly(waiting, "quiet", "edited", "new")
+        (item,) = cluster.call("GET", "/api/v1/pods?fieldSelector=metadata.name=quiet")["items"]
+        assert json.loads(as_watched(json.dumps(item).encode())) == waiting[uids[0]]
 
 
 @on_uvloop

@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 
 import pytest
@@ -45,6 +46,27 @@ def test_a_node_short_of_many_resources_lists_them_all():
     for row, manifest in enumerate(nodes):
         missing = [f"Insufficient {name}" for name in names if name not in manifest["status"]["allocatable"]]
         assert screening.at(row).rejection.message == ", ".join(missing)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_ranking_is_the_selected_node_and_then_by_total_and_row(seed):
+    rng = random.Random(seed)
+    nodes = [node(f"n{i}", cpu=rng.choice("1248"), unschedulable=rng.random() < 0.2) for i in range(60)]
+    trace = Driver(*nodes).judge(pod("p", cpu="500m")).trace
+    expected = sorted(
+        range(len(trace.scored)), key=lambda i: (trace.scored[i] != trace.selected, -trace.totals[i])
+    )
+    for most in (1, 5, 32, 33, 100):
+        assert trace.ranking(most) == expected[:most]
+
+
+def test_a_nodes_score_does_not_depend_on_how_many_others_are_feasible():
+    sizes = [(cpu, memory) for cpu in "1248" for memory in ("0", "2Gi", "16Gi")]
+    nodes = [node(f"n{i}", cpu=cpu, memory=memory) for i, (cpu, memory) in enumerate(sizes)]
+    cordoned = [node(f"c{i}", unschedulable=True) for i in range(20)]
+    most, few = (Driver(*others, *nodes).judge(pod("p", cpu="700m")) for others in (cordoned[:2], cordoned))
+    for plugin in ("NodeResourcesFit", "NodeResourcesBalancedAllocation"):
+        assert scores(most, plugin) == scores(few, plugin) and len(set(scores(few, plugin).values())) > 3
 
 
 def test_a_quiet_node_keeps_its_old_count_of_an_images_holders():

@@ -4,6 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from debug_scheduler.cluster.view import Moves
+from debug_scheduler.framework.cycle import Trial
 from debug_scheduler.framework.waiting import HeldPod
 from debug_scheduler.plugins.default_preemption.dry_run import dry_run
 from tests.builders.objects import node, pod
@@ -40,6 +42,24 @@ def test_victims_found_on_all_rows_at_once_equal_those_found_by_really_removing_
     cycle = Driver(*nodes, *pods).judge(probe).cycle
     found = {c.node: {victim.name for victim in c.victims} for c in dry_run(cycle, np.arange(5), Counter())}
     assert found == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_short_check_of_a_dry_run_equals_the_full_one_among_nominees(seed):
+    rng = random.Random(seed)
+    placed = [random_pod(rng, f"p{i}", nodeName=f"n{i % 8}") for i in range(24)]
+    nominees = [
+        random_pod(rng, f"q{i}") | {"status": {"nominatedNodeName": f"n{rng.randrange(9)}"}} for i in range(8)
+    ]
+    driver = Driver(*(random_node(rng, f"n{i}") for i in range(8)), *placed, *nominees)
+    rows, pods = zip(*driver.cluster.placed(), strict=True)
+    for index in range(10):
+        trial = Trial(driver.judge(random_pod(rng, f"probe{index}")).cycle)
+        moves = Moves(pods, np.array(rows), np.full(len(rows), -1))
+        emptied = trial.run(np.ones(8, np.bool_), moves).standing
+        moves.change(np.arange(8) * 3 + rng.randrange(3), 0)
+        afresh = Moves(pods, moves.positions, moves.signs)
+        assert trial.passing(emptied, moves).tolist() == trial.run(emptied, afresh).standing.tolist()
 
 
 def test_a_nominated_pod_holds_its_room_and_does_not_preempt_twice():

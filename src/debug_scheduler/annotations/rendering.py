@@ -11,7 +11,7 @@ from debug_scheduler.annotations import keys
 from debug_scheduler.annotations.history import read_history, write_history
 from debug_scheduler.annotations.keys import go_json
 from debug_scheduler.annotations.summary import TOP_NODES, Omitted, Summary, read_summary, summarize
-from debug_scheduler.annotations.tables import count_visited, least_size, tables, telling_rows, visited_rows
+from debug_scheduler.annotations.tables import least_size, tables, telling_rows, visited_rows
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.model.durations import timestamp
@@ -51,7 +51,10 @@ class Annotations(NamedTuple):
 
 
 def size_of(annotations: Mapping[str, str]) -> int:
-    text = "".join((*annotations, *annotations.values()))
+    return _bytes_in("".join((*annotations, *annotations.values())))
+
+
+def _bytes_in(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode())
 
 
@@ -95,7 +98,7 @@ def annotate(
                 break
             is_repeat = bool(existing) and _is_repeat(values, existing)
             if keys.HISTORY in written:
-                newest = len(written[keys.HISTORY].encode())
+                newest = _bytes_in(written[keys.HISTORY])
                 space = min(limits.history, room - size + newest)
                 if earlier or newest > space:
                     written |= _with_history(earlier or [], values, summary, space)
@@ -111,7 +114,7 @@ def _drafts(
     trace: Trace, summary: Summary, ranking: list[int], limits: SizeLimits
 ) -> Iterator[tuple[dict[str, str], int]]:
     """Ever smaller versions at the summary's detail, each with the size it must fit. Updates `omitted`."""
-    visited, extras = count_visited(trace), _extras(trace)
+    visited, extras = summary.nodes.total - summary.nodes.unvisited, _extras(trace)
 
     def omit_all_but(rows: int, kept: Mapping[str, str]) -> None:
         cut = tuple(key.removeprefix(keys.PREFIX) for key in extras if key not in kept)

@@ -27,17 +27,13 @@ def visited_rows(trace: Trace) -> list[int]:
     return [] if trace.screening is None else np.flatnonzero(trace.screening.codes >= 0).tolist()
 
 
-def count_visited(trace: Trace) -> int:
-    return 0 if trace.screening is None else int(np.count_nonzero(trace.screening.codes >= 0))
-
-
 def least_size(trace: Trace) -> int:
     """Bytes that the whole tables take at least, so that nobody renders them only to throw them away."""
     if trace.screening is None:
         return 0
 
     def row(plugins: Iterable[str], cell: str) -> int:
-        return sum(len(plugin) + len(cell) for plugin in plugins)
+        return len(cell.join((*plugins, "")))
 
     size = int(np.count_nonzero(trace.screening.standing)) * row(trace.filters, '"":"passed",')
     size += 2 * len(trace.scored) * row(trace.scores, '"":"0",')
@@ -58,7 +54,7 @@ def telling_rows(trace: Trace, ranking: Sequence[int]) -> list[int]:
         for code, failure, _ in sorted(trace.screening.tally(), key=lambda entry: -entry[2]):
             cause = failure.plugin, failure.rejection.message
             if cause not in samples:
-                samples[cause] = int(np.argmax(trace.screening.codes == code))
+                samples[cause] = int((trace.screening.codes == code).argmax())
         rows += _new_reasons_first(trace.screening, list(samples.values()))
     return list(dict.fromkeys(rows + best[2:]))
 
@@ -128,7 +124,7 @@ def _scores(trace: Trace, rows: Sequence[int]) -> tuple[dict[str, dict[str, str]
     if not trace.scores or trace.screening is None:
         return {}, {}
     scored = [row for row in rows if trace.screening.standing[row]]
-    positions = np.searchsorted(trace.scored, scored)
+    positions = trace.scored.searchsorted(scored)
     raw: dict[str, dict[str, str]] = {trace.names[row]: {} for row in scored}
     final: dict[str, dict[str, str]] = {name: {} for name in raw}
     for plugin, (before, after, weight) in trace.scores.items():

@@ -15,6 +15,7 @@ import msgspec
 DEEPEST = 62  # The levels that `_MOST_INDENTED` allows. The real parser's values may lie this far down.
 _MOST_INDENTED = 30
 _REMEMBERED_ENTRIES = 32768
+_LINE_BREAKS = "\n\r\x85\u2028\u2029"
 
 _KEY = r"[A-Za-z0-9_.][A-Za-z0-9_./:-]{0,250}"
 _WORD = r'(?:([A-Za-z0-9_/][A-Za-z0-9_./:@=+-]*)(?<!:)|"([ !#-\[\]-~]*)")\n'
@@ -36,6 +37,12 @@ def _splitter(indent: int, start: str) -> Callable[[str], list[str]]:
     return re.compile(rf"\n(?= {{{indent}}}{start})").split
 
 
+def _last_value(value: Any) -> Any:
+    while value and isinstance(value, dict | list):
+        value = next(reversed(value.values() if isinstance(value, dict) else value))
+    return value
+
+
 class BlockReader:
     def __init__(self, parse: Callable[[str], Any], plain: Callable[[str], Any]) -> None:
         """`parse` reads one document or raises `Unusual`. `plain` gives an unquoted word its type."""
@@ -45,11 +52,9 @@ class BlockReader:
 
     def documents(self, text: str) -> list[tuple[int, Any]]:
         """Each that is not empty, with its first line's number."""
-        if not text.endswith("\n"):
-            raise Unusual
-        found, line = [], 0
+        found, line, ending = [], 0, "" if text.endswith("\n") else "\n"
         try:
-            for document in _DOCUMENT_START.split("\n" + text.replace("\r\n", "\n")):
+            for document in _DOCUMENT_START.split("\n" + text.replace("\r\n", "\n") + ending):
                 start = _REMARKS.match(document).end()  # type: ignore[union-attr]
                 if document.startswith(" ", start):
                     raise Unusual
@@ -57,10 +62,12 @@ class BlockReader:
                     mapping = self._mapping(document[start:-1], 0)
                     copied = msgspec.json.decode(msgspec.json.encode(mapping))  # So that nothing is shared.
                     found.append((line + document.count("\n", 0, start), copied))
-                line += document.count("\n") + 1
+                line += sum(map(document.count, _LINE_BREAKS)) + 1
         finally:
             self._entry.cache_clear()
             self._item.cache_clear()
+        if ending and found and str(_last_value(found[-1][1])).endswith("\n"):
+            raise Unusual  # A block of text may have taken in the line break that was added.
         return found
 
     # From here on, a text lacks its last line break.

@@ -45,7 +45,7 @@ def _decide(profile: Profile, decision: Decision) -> None:
     else:
         trace.filters = tuple(cycle.filters)
         trace.screening = screening = _filter(profile, cycle, allowed, decision.nominated)
-    rows = np.flatnonzero(screening.standing)
+    rows = screening.standing.nonzero()[0]
     if not len(rows):
         _remedy(profile, decision, screening)
         return
@@ -180,6 +180,6 @@ def _pick_best(profile: Profile, cycle: Cycle, rows: Rows) -> int:
         trace.extender_scores.update(cycle.extenders.prioritize(cycle, rows))
         totals += sum(trace.extender_scores.values())
 
-    best = np.flatnonzero(totals == totals.max())
+    best = (totals == totals.max()).nonzero()[0]
     trace.totals, trace.ties = totals, len(best)
     return int(rows[best[cycle.random.randrange(len(best))]])

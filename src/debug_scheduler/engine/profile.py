@@ -21,7 +21,9 @@ class Profile:
             name: each.users_points for name, each in self.plugins.items() if each.users_points
         }
         self.blind_to_pods = frozenset(name for name, each in self.plugins.items() if each.blind_to_pods)
-        self.hindered_by_pods = frozenset(name for name, each in self.plugins.items() if each.hindered_by_pods)
+        self.hindered_by_pods = frozenset(
+            name for name, each in self.plugins.items() if each.hindered_by_pods
+        )
         self.at: dict[Point, dict[str, Plugin]] = {
             point: {name: self.plugins[name] for name in names} for point, names in plan.plugins.items()
         }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
 
@@ -70,12 +70,16 @@ class ExpectedError(Exception):
 def guarded(point: Point, plugin: str, function: Callable[..., T], *arguments: Any) -> T:
     try:
         return function(*arguments)
-    except PluginError:
-        raise
-    except ExpectedError as refusal:
-        raise PluginError(point, plugin, str(refusal)) from None
     except Exception as error:
-        raise PluginError(point, plugin, f"{type(error).__name__}: {error}") from error
+        _blame(point, plugin, error)
+
+
+def _blame(point: Point, plugin: str, error: Exception) -> NoReturn:
+    if isinstance(error, PluginError):
+        raise error
+    if isinstance(error, ExpectedError):
+        raise PluginError(point, plugin, str(error)) from None
+    raise PluginError(point, plugin, f"{type(error).__name__}: {error}") from error
 
 
 class Extenders(Protocol):
@@ -129,11 +133,13 @@ class Cycle:
     def call(self, point: Point, plugin: str, function: Callable[..., T], *arguments: Any) -> T:
         started = self.clock()
         try:
-            if self.supervisor is not None and point in self.users_points.get(plugin, ()):
+            if plugin in self.users_points and self.supervisor and point in self.users_points[plugin]:
                 return self.supervisor.call(
                     point, plugin, self.pod, partial(guarded, point, plugin, function, *arguments)
                 )
-            return guarded(point, plugin, function, *arguments)
+            return function(*arguments)
+        except Exception as error:
+            _blame(point, plugin, error)
         finally:
             self.trace.timings.append((point, plugin, self.clock() - started))
 

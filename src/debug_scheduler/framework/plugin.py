@@ -186,5 +186,7 @@ class Plugin:
 def scaled(raw: Ints, *, reverse: bool = False) -> Scores:
     """Scale so that the highest raw score is 100, or 0 if reversed."""
     highest = int(raw.max())
-    shares = raw * MAX_SCORE // highest if highest else np.zeros(len(raw), np.int64)
+    if not highest:
+        return Scores(raw, np.full(len(raw), MAX_SCORE if reverse else 0, np.int64))
+    shares = raw * MAX_SCORE // highest
     return Scores(raw, MAX_SCORE - shares if reverse else shares)

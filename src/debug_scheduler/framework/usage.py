@@ -8,6 +8,7 @@ import numpy as np
 from debug_scheduler.cluster.arrays import Ints, Rows
 from debug_scheduler.cluster.nodes import CHARGED_CPU, CHARGED_MEMORY
 from debug_scheduler.framework.cycle import Cycle
+from debug_scheduler.framework.plugin import Scores
 from debug_scheduler.model.quantity import INT64_MAX
 
 _CHARGED = {"cpu": (CHARGED_CPU, 0), "memory": (CHARGED_MEMORY, 1)}
@@ -19,10 +20,19 @@ class DeviceUsage(NamedTuple):
     counters: Mapping[str, Callable[[Rows], tuple[Ints, Ints]]]
 
 
+def scores_on(cycle: Cycle, rows: Rows, score: Callable[[Rows | None], Ints]) -> Scores:
+    """When most nodes are feasible, it is quicker to score all (None) than to pick their amounts out."""
+    if 2 * len(rows) > len(cycle.cluster.nodes) and not cycle.kept(DeviceUsage):
+        scores = score(None).take(rows)
+    else:
+        scores = score(rows)
+    return Scores(scores, scores)
+
+
 def usage_with(
-    cycle: Cycle, rows: Rows, resource: str, padded: tuple[int, int] | None = None
+    cycle: Cycle, rows: Rows | None, resource: str, padded: tuple[int, int] | None = None
 ) -> tuple[Ints, Ints] | None:
-    """Requested and allocatable amounts; None for an extended resource that the pod does not use.
+    """Requested and allocatable amounts, to be read; None for an extended resource that the pod ignores.
 
     `padded` is the pod's cpu and memory where a container that requests none counts as requesting a little.
     """
@@ -34,11 +44,13 @@ def usage_with(
     elif padded:
         column, index = _CHARGED[resource]
         request = padded[index]
-    held = np.zeros(len(rows), np.int64) if cycle.bare_nodes else nodes.requested(column).take(rows)
-    allocatable = nodes.allocatable(resource).take(rows)
-    if (devices := cycle.kept(DeviceUsage)) and resource in devices.counters:
-        lacking = allocatable == 0
-        held[lacking], allocatable[lacking] = devices.counters[resource](rows[lacking])
-    np.minimum(held, INT64_MAX - request, out=held)
-    held += request
-    return held, allocatable
+    held = np.zeros(len(nodes), np.int64) if cycle.bare_nodes else nodes.requested(column)
+    allocatable = nodes.allocatable(resource)
+    if rows is not None:
+        held, allocatable = held.take(rows), allocatable.take(rows)
+        if (devices := cycle.kept(DeviceUsage)) and resource in devices.counters:
+            lacking = allocatable == 0
+            held[lacking], allocatable[lacking] = devices.counters[resource](rows[lacking])
+    requested = np.minimum(held, INT64_MAX - request)
+    requested += request
+    return requested, allocatable

@@ -7,9 +7,9 @@ from http import HTTPStatus
 from debug_scheduler.kube.api import JSON, PROTOBUF, Api, ApiError
 from debug_scheduler.model.kinds import POD
 from debug_scheduler.model.pod import Pod
-from debug_scheduler.model.protobuf import envelope, field
+from debug_scheduler.model.protobuf import envelope, field, text
 
-_NODE_KIND = field(1, "Node")
+_NODE_KIND = text(1, "Node")
 _SHORT = 400  # Annotations up to this long are mostly the same from pod to pod.
 
 
@@ -54,12 +54,12 @@ def _as_protobuf(pod: Pod, node: str, annotations: Mapping[str, str | None]) -> 
         (_entry if value and len(value) > _SHORT else _short_entry)(key, value)
         for key, value in annotations.items()
     ]
-    metadata = field(1, field(1, pod.name), field(5, pod.uid), field(6, pod.version), *entries)
-    return envelope("v1", "Binding", metadata + field(2, _NODE_KIND, field(3, node)))
+    metadata = field(1, text(1, pod.name), text(5, pod.uid), text(6, pod.version), *entries)
+    return envelope("v1", "Binding", metadata + field(2, _NODE_KIND, text(3, node)))
 
 
 def _entry(key: str, value: str | None) -> bytes:
-    return field(12, field(1, key), field(2, value or ""))
+    return field(12, text(1, key), text(2, value or ""))
 
 
 _short_entry = lru_cache(maxsize=128)(_entry)

@@ -60,11 +60,12 @@ class Metrics:
         self.algorithm_seconds = histogram(
             "scheduler_scheduling_algorithm_duration_seconds", "Time to choose a node.", millis
         )
-        self._point_seconds = labelled(
+        point_seconds = histogram(
             "scheduler_framework_extension_point_duration_seconds",
             "Time in all the plugins of an extension point.",
             *(_buckets(0.0001, 2, 12), "extension_point", "profile", "status"),
         )
+        self._point_seconds = cache(lambda point, *labels: point_seconds.labels(point.value, *labels))
         self._plugin_seconds = labelled(
             "scheduler_plugin_execution_duration_seconds",
             "Time in one call of a plugin, which covers all nodes. Sampled from one attempt in ten.",
@@ -141,12 +142,14 @@ class Metrics:
             self._victims.observe(len(trace.preemption.chosen.victims))
         sampled, self._seen = self._seen % _PLUGIN_SAMPLING == 0, self._seen + 1
         by_point: dict[Point, float] = {}
+        is_scheduled = decision.outcome is Outcome.SCHEDULED
         for point, plugin, spent in trace.timings:
             by_point[point] = by_point.get(point, 0.0) + spent
             if sampled:
                 self._plugin_seconds(point.value, plugin, _status(decision, point, plugin)).observe(spent)
         for point, spent in by_point.items():
-            self._point_seconds(point.value, profile, _status(decision, point)).observe(spent)
+            status = "Success" if is_scheduled else _status(decision, point)
+            self._point_seconds(point, profile, status).observe(spent)
 
     def bound(self, attempts: int, seconds: float) -> None:
         self._attempts_per_pod.observe(attempts)

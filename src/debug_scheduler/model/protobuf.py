@@ -11,9 +11,20 @@ def field(number: int, *parts: bytes | str) -> bytes:
     return _head(number, len(content)) + content
 
 
+def text(number: int, value: str) -> bytes:
+    """As `field`, for one string."""
+    content = value.encode()
+    return _head(number, len(content)) + content
+
+
 def envelope(api_version: str, kind: str, fields: bytes) -> bytes:
     """An object as the body of a request."""
-    return _MAGIC + field(_TYPE_FIELD, field(1, api_version), field(2, kind)) + field(_OBJECT_FIELD, fields)
+    return _type(api_version, kind) + _head(_OBJECT_FIELD, len(fields)) + fields
+
+
+@lru_cache
+def _type(api_version: str, kind: str) -> bytes:
+    return _MAGIC + field(_TYPE_FIELD, text(1, api_version), text(2, kind))
 
 
 def appended(stored: bytes, fields: bytes) -> bytes:

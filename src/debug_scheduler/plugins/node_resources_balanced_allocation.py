@@ -1,6 +1,7 @@
 """Prefers nodes whose resources would be equally full."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from pydantic import field_validator
@@ -10,8 +11,8 @@ from debug_scheduler.config.arguments import CPU_AND_MEMORY, Resources, Resource
 from debug_scheduler.config.catalog import SCORING
 from debug_scheduler.config.fields import Model, first_repeat, quoted
 from debug_scheduler.framework.cycle import Cycle
-from debug_scheduler.framework.plugin import MAX_SCORE, Plugin, Scorer, Scores
-from debug_scheduler.framework.usage import usage_with
+from debug_scheduler.framework.plugin import MAX_SCORE, Plugin, Scorer
+from debug_scheduler.framework.usage import scores_on, usage_with
 from debug_scheduler.model.features import Features
 
 _HALF = MAX_SCORE // 2
@@ -44,25 +45,30 @@ class NodeResourcesBalancedAllocation(Plugin):
         asks = any(resource in cycle.pod.demand.requests for resource in self._resources)
         if not asks and self.features.balance_skips_empty_requests:
             return None
-        return lambda: self._score(cycle, rows)
+        return lambda: scores_on(cycle, rows, partial(self._score, cycle))
 
-    def _score(self, cycle: Cycle, rows: Rows) -> Scores:
+    def _score(self, cycle: Cycle, rows: Rows | None) -> Ints:
+        size = len(cycle.cluster.nodes if rows is None else rows)
         usages = {name: usage for name in self._resources if (usage := usage_with(cycle, rows, name))}
-        scores = _balance(usages.values()) if usages else np.full(len(rows), MAX_SCORE)
+        scores = _balance(usages.values()) if usages else np.full(size, MAX_SCORE)
         if self.features.balance_scores_the_change:
             requests = cycle.pod.demand.requests
             before = _balance((held - requests.get(name, 0), room) for name, (held, room) in usages.items())
             scores = _HALF + (_HALF + scores - before) // 2
-        return Scores(scores, scores)
+        return scores
 
 
 def _balance(usages: Iterable[tuple[Ints, Ints]]) -> Ints:
-    fractions, offered = [], []
+    fractions, offered, is_on_all = [], [], True
     for requested, allocatable in usages:
         offered.append(allocatable > 0)
-        fractions.append(np.minimum(requested, allocatable) / np.maximum(allocatable, 1))
+        is_on_all = is_on_all and np.count_nonzero(offered[-1]) == len(allocatable)
+        room = allocatable if is_on_all else np.maximum(allocatable, 1)
+        fractions.append(np.minimum(requested, allocatable) / room)
     if len(fractions) == 2:
-        deviation = np.abs((fractions[0] - fractions[1]) / 2) * (offered[0] & offered[1])
+        deviation = np.abs(fractions[0] - fractions[1]) * 0.5
+        if not is_on_all:
+            deviation *= offered[0] & offered[1]
     else:
         # A node is judged on the resources that it has; upstream's formula for two rounds differently.
         shares, counted = np.array(fractions), np.array(offered)

@@ -4,6 +4,7 @@ Every bind ends in a DELETED event, and kopf spends over a millisecond on an eve
 it. kopf also says nothing of the pods that went while it was not watching.
 """
 
+import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
@@ -11,6 +12,8 @@ import aiohttp
 import msgspec
 
 from debug_scheduler.kube.api import LineSplitter
+
+_BOOKMARK_SECONDS = 1.0
 
 
 class _Metadata(msgspec.Struct, rename="camel"):
@@ -37,6 +40,7 @@ class Departures:
         self.waiting = set(waiting)
         self._unlisted: set[str] = set()
         self._on_gone = on_gone
+        self._bookmark_due = 0.0
 
     def read_page(self, body: bytes, *, first: bool) -> None:
         page = msgspec.json.decode(body, type=_Object)
@@ -60,7 +64,8 @@ class Departures:
                 self.waiting.add(metadata.uid)
             kept.append(line)
             skipped_to = ""
-        if skipped_to:  # So that kopf resumes from there.
+        if skipped_to and time.monotonic() >= self._bookmark_due:  # So that kopf resumes from about there.
+            self._bookmark_due = time.monotonic() + _BOOKMARK_SECONDS
             bookmark = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": skipped_to}}}
             kept.append(msgspec.json.encode(bookmark))
         return b"\n".join((*kept, b""))
@@ -83,8 +88,8 @@ class _Filtered:
     async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
         splitter = LineSplitter()
         while chunk := await self._stream.read(size):
-            if lines := splitter.feed(chunk):
-                yield self._rewrite(lines)
+            if kept := self._rewrite(splitter.feed(chunk)):
+                yield kept
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

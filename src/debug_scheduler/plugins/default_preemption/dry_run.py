@@ -16,7 +16,6 @@ from debug_scheduler.framework.hints import Obstacles
 from debug_scheduler.framework.trace import Candidate
 from debug_scheduler.model.pod import Pod
 
-
 _STARTED, _PRIORITY = attrgetter("started"), attrgetter("priority")
 
 

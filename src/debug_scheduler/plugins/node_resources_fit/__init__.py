@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from debug_scheduler.cluster.view import View
 from debug_scheduler.config.catalog import FILTERING, SCORING
 from debug_scheduler.framework.curves import curve_of
 from debug_scheduler.framework.cycle import Cycle, Filter
-from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores
-from debug_scheduler.framework.usage import usage_with
+from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer
+from debug_scheduler.framework.usage import scores_on, usage_with
 from debug_scheduler.framework.verdicts import Rejection, Verdicts
 from debug_scheduler.model import kinds
 from debug_scheduler.model.arithmetic import round_half_up
@@ -126,10 +126,10 @@ class NodeResourcesFit(Plugin):
         return lambda view, standing: Verdicts.every(checks(view))
 
     def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer:
-        return lambda: self._score(cycle, rows)
+        return lambda: scores_on(cycle, rows, partial(self._score, cycle))
 
-    def _score(self, cycle: Cycle, rows: Rows) -> Scores:
-        total = np.zeros(len(rows), np.int64)
+    def _score(self, cycle: Cycle, rows: Rows | None) -> Ints:
+        total = np.zeros(len(cycle.cluster.nodes if rows is None else rows), np.int64)
         weights: Ints | int = 0  # One number while it is the same on every node, which divides much faster.
         demand = cycle.pod.demand
         padded = demand.scored if self.features.score_ignores_pod_level_requests else demand.charged
@@ -142,10 +142,11 @@ class NodeResourcesFit(Plugin):
             counted: Mask | int = 1
             share = np.minimum(requested, allocatable)
             if self._strategy.type == "LeastAllocated":
-                share = allocatable - share
-            if not allocatable.all():
+                np.subtract(allocatable, share, out=share)
+            if np.count_nonzero(allocatable) < len(allocatable):
                 counted, allocatable = allocatable > 0, np.maximum(allocatable, 1)
-            score = share * MAX_SCORE // allocatable
+            share *= MAX_SCORE
+            score = np.floor_divide(share, allocatable, out=share)
             if by_curve:
                 score = self._curve[score.clip(0, MAX_SCORE)] * counted
                 counted = score > 0
@@ -153,4 +154,4 @@ class NodeResourcesFit(Plugin):
             weights = weights + counted * resource.weight
         weights = np.maximum(weights, 1)
         scores: Ints = round_half_up(total / weights) if by_curve else total // weights
-        return Scores(scores, scores)
+        return scores
