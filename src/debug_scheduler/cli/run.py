@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _KIB = click.IntRange(1, 256)
 # Python's own 700 has it search for cycles all through the imports, and among the pods of every burst.
-_ALLOCATIONS_PER_COLLECTION = 20_000
+_ALLOCATIONS_PER_COLLECTION = 5000
 
 
 @click.command()
