@@ -4,8 +4,8 @@ import contextlib
 import random
 
 from bench import limit, workloads
-from bench.measuring import CONTENDERS, fresh_cluster
-from bench.race import Race, against_sampling
+from bench.measuring import CONTENDERS, fresh_cluster, start
+from bench.race import Race, Results, against_sampling
 from debug_scheduler.annotations.rendering import size_of
 from e2e.harness import resource
 
@@ -25,22 +25,27 @@ def _replicas(workload, rng):
 
 
 def by_size(nodes, rounds):
-    """The basic workload, beside kube-scheduler and beside binds with no scheduling."""
-    rng = random.Random(0)
-    with _cluster_with(nodes, workloads.placed(PLACED[nodes], nodes, "basic", rng)) as cluster:
-        race = Race(cluster, _replicas("basic", rng))
-        for _ in range(rounds):
-            for contender in CONTENDERS:
-                race.run(contender)
-            for contender in limit.CONTENDERS:
-                race.run(contender, limit.launcher(race.annotations))
-    yield from race.medians()
+    """The basic workload, beside kube-scheduler and beside binds with no scheduling.
+
+    Each run has a new control plane. The API server is the limit here, and is changed by what it has served.
+    """
+    rng, results, annotations = random.Random(0), Results(), {}
+    placed, backlog = workloads.placed(PLACED[nodes], nodes, "basic", rng), _replicas("basic", rng)
+    for _ in range(rounds):
+        for contender in (*CONTENDERS, *limit.CONTENDERS):
+            launch = start if contender in CONTENDERS else limit.launcher(annotations)
+            with _cluster_with(nodes, placed) as cluster:
+                race = Race(cluster, backlog)
+                results.add(contender, race.run(contender, launch, clean_up=False))
+            annotations = race.annotations or annotations
+    yield from results.medians()
+    rivals = ("sampling", "all nodes", *limit.CONTENDERS)
     yield {
-        "annotations KiB": round(size_of(race.annotations) / 1024, 1),
-        **{f"vs {each}": race.ratio("pods/s", each) for each in ("sampling", "all nodes", *limit.CONTENDERS)},
-        "vs the faster kube-scheduler": race.ratio("pods/s", "sampling", "all nodes"),
-        "cpu vs sampling": race.ratio("cpu ms/pod", "sampling"),
-        "first bind vs sampling": race.ratio("first bind s", "sampling"),
+        "annotations KiB": round(size_of(annotations) / 1024, 1),
+        **{f"vs {each}": results.ratio("pods/s", each) for each in rivals},
+        "vs the faster kube-scheduler": results.ratio("pods/s", "sampling", "all nodes"),
+        "cpu vs sampling": results.ratio("cpu ms/pod", "sampling"),
+        "first bind vs sampling": results.ratio("first bind s", "sampling"),
     }
 
 

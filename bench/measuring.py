@@ -11,7 +11,7 @@ from e2e.harness import Client, Scheduler
 
 OURS = "debug-scheduler"
 # What is run, and its percentageOfNodesToScore.
-CONTENDERS = {OURS: (False, 0), "all nodes": (True, 100), "sampling": (True, 0)}
+CONTENDERS = {"sampling": (True, 0), OURS: (False, 0), "all nodes": (True, 100)}
 _MOST_WATCHES = 20
 
 

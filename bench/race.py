@@ -1,4 +1,4 @@
-"""One backlog, drained by each contender in turn on one control plane."""
+"""One backlog, drained by each contender in turn, and how their figures compare."""
 
 import contextlib
 import json
@@ -29,12 +29,11 @@ def _count_events(cluster):
 
 
 class Race:
-    """`setting` creates the backlog, and is open while it is drained. Ratios are taken within a round."""
+    """`setting` creates the backlog, and is open while it is drained."""
 
     def __init__(self, cluster, backlog, setting=None):
         self._cluster, self._backlog = cluster, labelled(backlog)
         self._setting = setting or self._plain_setting
-        self._results = {}  # For each contender, the figures of each round.
         self.annotations = {}  # What we wrote on one of the pods.
 
     @contextlib.contextmanager
@@ -42,7 +41,7 @@ class Race:
         self._cluster.create_all(self._backlog)
         yield
 
-    def run(self, contender, launch=start):
+    def run(self, contender, launch=start, *, clean_up=True):
         cluster, count = self._cluster, len(self._backlog)
         with self._setting():
             events = _count_events(cluster)
@@ -54,25 +53,36 @@ class Race:
                 assert all(map(_is_explained, sample))
                 written = sample[-1]["metadata"]["annotations"]
                 self.annotations = {key: value for key, value in written.items() if keys.is_result(key)}
-            remove_pods(cluster, BACKLOG)
-        self._results.setdefault(contender, []).append(figures)
+            if clean_up:
+                remove_pods(cluster, BACKLOG)
+        return figures
+
+
+class Results:
+    def __init__(self):
+        self._rounds = {}  # For each contender, the figures of each round.
+
+    def add(self, contender, figures):
+        self._rounds.setdefault(contender, []).append(figures)
 
     def ratio(self, figure, *others):
-        """Ours to the highest of the others'."""
-        rounds = zip(self._results[OURS], *(self._results[each] for each in others), strict=True)
-        return round(median(ours[figure] / max(r[figure] for r in rest) for ours, *rest in rounds), 2)
+        """Ours to the highest of the others' in the same round: the median, then the least and the most."""
+        rounds = zip(self._rounds[OURS], *(self._rounds[each] for each in others), strict=True)
+        ratios = [ours[figure] / max(r[figure] for r in rest) for ours, *rest in rounds]
+        return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
     def medians(self):
         """Peak memory is the worst of ours, and the best of the others."""
-        for contender, rounds in self._results.items():
+        for contender, rounds in self._rounds.items():
             figures = {figure: round(median(r[figure] for r in rounds), 2) for figure in rounds[0]}
             figures["peak MiB"] = (max if contender == OURS else min)(r["peak MiB"] for r in rounds)
             yield {"contender": contender} | figures
 
 
 def against_sampling(race, rounds):
+    results = Results()
     for _ in range(rounds):
-        race.run(OURS)
-        race.run("sampling")
-    yield from race.medians()
-    yield {"vs sampling": race.ratio("pods/s", "sampling")}
+        for contender in (OURS, "sampling"):
+            results.add(contender, race.run(contender))
+    yield from results.medians()
+    yield {"vs sampling": results.ratio("pods/s", "sampling")}
