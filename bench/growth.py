@@ -24,7 +24,7 @@ def _simulate(path, rounds):
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         assert done.returncode in (0, 1), done.stderr
         seconds.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return round(median(seconds), 1), json.loads(done.stdout)["pods"]
+    return round(median(seconds), 1), json.loads(done.stdout)["items"]
 
 
 def _simulate_objects(items, rounds):
@@ -56,7 +56,7 @@ def full_cluster(nodes):
 def preemption(rounds):
     for nodes in (100, 1000):
         seconds, pods = _simulate_objects(full_cluster(nodes), rounds)
-        yield {"nodes": nodes, "placed": sum(bool(each.get("node")) for each in pods), "cpu s": seconds}
+        yield {"nodes": nodes, "placed": sum("nodeName" in each["spec"] for each in pods), "cpu s": seconds}
 
 
 def many_resources(nodes=5000, resources=300):
