@@ -44,6 +44,30 @@ def test_victims_found_on_all_rows_at_once_equal_those_found_by_really_removing_
     assert found == expected
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_dry_run_after_other_dry_runs_and_changes_equals_the_first_on_a_new_cluster(seed):
+    rng = random.Random(seed)
+
+    def victims(driver, probe):
+        found = dry_run(driver.judge(probe).cycle, np.arange(3), Counter())
+        return {each.node: [victim.name for victim in each.victims] for each in found}
+
+    nodes, pods = [node(f"n{i}") for i in range(3)], {}
+    driver = Driver(*nodes)
+    for step in range(40):
+        index = rng.randrange(9)
+        if index in pods and rng.random() < 0.2:
+            driver.delete("Pod", pods.pop(index)["metadata"]["name"])
+        else:  # Often, only its start time is new.
+            made = pod(
+                f"p{index}", cpu=rng.choice(("1", "1", "500m")), nodeName=f"n{index % 3}", priority=index // 6
+            )
+            pods[index] = made | {"status": {"startTime": f"2025-01-01T00:00:{step:02}Z"}}
+            driver.put(pods[index])
+        probe = pod("probe", cpu=rng.choice("34"), priority=rng.choice((1, 2, 2)))
+        assert victims(driver, probe) == victims(Driver(*nodes, *pods.values()), probe)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_the_short_check_of_a_dry_run_equals_the_full_one_among_nominees(seed):
     rng = random.Random(seed)

@@ -104,7 +104,8 @@ class DefaultPreemption(Plugin):
         rows = np.roll(rows, -cycle.random.randrange(len(rows) or 1))
         candidates: list[Candidate] = []
         any_harmless = False
-        for start in range(0, len(rows), batch := max(enough, 100)):
+        batch = max(enough, 100) * 5 // 4  # A few rows usually fail, and a second batch costs as much again.
+        for start in range(0, len(rows), batch):
             for candidate in dry_run(cycle, rows[start : start + batch], reasons):
                 candidates.append(candidate)
                 any_harmless = any_harmless or not candidate.violating

@@ -3,26 +3,32 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
-from operator import attrgetter
 
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Rows
 from debug_scheduler.cluster.budgets import Budgets
-from debug_scheduler.cluster.view import Moves
+from debug_scheduler.cluster.nodes import POD_COUNT
+from debug_scheduler.cluster.view import REQUESTED, Moves
 from debug_scheduler.framework.cycle import Cycle, Trial
 from debug_scheduler.framework.decision import count_reasons
 from debug_scheduler.framework.hints import Obstacles
 from debug_scheduler.framework.trace import Candidate
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.plugins.default_preemption.lineups import Lineup, Lineups, sort_by_importance
 
-_STARTED, _PRIORITY = attrgetter("started"), attrgetter("priority")
 
-
-def _sort_by_importance(pods: list[Pod]) -> None:
-    """The highest priority first, and then the earliest start."""
-    pods.sort(key=_STARTED)
-    pods.sort(key=_PRIORITY, reverse=True)
+def _line_up(cycle: Cycle, rows: Rows) -> tuple[list[Lineup], set[Pod]]:
+    """Also returns the pods whose eviction would break a budget. They get the first chance to stay."""
+    known, budgets = cycle.cluster.index(Lineups), cycle.cluster.index(Budgets)
+    lineups, protected = [], set[Pod]()
+    for row in rows.tolist():
+        lineup = known.below(cycle.pod.priority, row)
+        if violating := budgets.violating(lineup.pods):
+            protected.update(violating)
+            lineup = Lineup(violating + [pod for pod in lineup.pods if pod not in protected])
+        lineups.append(lineup)
+    return lineups, protected
 
 
 def dry_run(cycle: Cycle, rows: Rows, reasons: Counter[str]) -> Iterator[Candidate]:
@@ -30,20 +36,15 @@ def dry_run(cycle: Cycle, rows: Rows, reasons: Counter[str]) -> Iterator[Candida
 
     Adds to `reasons` why the other rows fail even when emptied, and to the cycle's `Obstacles` who says so.
     """
-    nodes, priority, budgets = cycle.cluster.nodes, cycle.pod.priority, cycle.cluster.index(Budgets)
-    lineups, protected = [], set[Pod]()
-    for row in rows.tolist():
-        lower = [pod for pod in nodes.pods[row].values() if pod.priority < priority]
-        _sort_by_importance(lower)
-        if violating := budgets.violating(lower):  # These get the first chance to stay.
-            protected.update(violating)
-            lower = violating + [pod for pod in lower if pod not in protected]
-        lineups.append(lower)
-
-    sizes = np.array([len(lineup) for lineup in lineups])
+    lineups, protected = _line_up(cycle, rows)
+    sizes = np.array([len(lineup.pods) for lineup in lineups])
     starts = np.cumsum(sizes) - sizes
-    pods = list(chain.from_iterable(lineups))
+    pods = list(chain.from_iterable([lineup.pods for lineup in lineups]))
     moves = Moves(pods, np.repeat(np.arange(len(rows)), sizes), np.full(len(pods), -1, np.int64))
+    moves.weights[REQUESTED, POD_COUNT] = np.ones(len(pods), np.int64)
+    for resource in cycle.pod.demand.requests:
+        amounts = chain.from_iterable([lineup[resource] for lineup in lineups])
+        moves.weights.setdefault((REQUESTED, resource), np.fromiter(amounts, np.int64, len(pods)))
     trial = Trial(cycle, rows)
     emptied = trial.run(np.ones(len(rows), np.bool_), moves)
     reasons.update(count_reasons(emptied))
@@ -63,5 +64,5 @@ def dry_run(cycle: Cycle, rows: Rows, reasons: Counter[str]) -> Iterator[Candida
     for chosen in victims.values():
         violating = [pod for pod in chosen if pod in protected] if protected else []
         if violating:
-            _sort_by_importance(chosen)
+            sort_by_importance(chosen)
         yield Candidate(chosen[0].node_name, tuple(chosen), tuple(violating))
