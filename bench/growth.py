@@ -75,11 +75,24 @@ def wide_request(rounds):
     yield {"a pod with 300 resources, cpu s": _simulate_objects(items, rounds)[0]}
 
 
+def _as_if_running(item):
+    """What controllers and the kubelet add to a pod, which doubles its size."""
+    if item["kind"] != "Pod" or "nodeName" not in item["spec"]:
+        return item
+    app, since = item["metadata"]["labels"]["app"], "2025-01-01T00:00:00Z"
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": app, "uid": app, "controller": True}
+    item["metadata"]["ownerReferences"] = [owner]
+    item["metadata"]["labels"] |= {f"app.kubernetes.io/{key}": app for key in ("name", "instance", "part-of")}
+    stages = ("Initialized", "Ready", "ContainersReady", "PodScheduled")
+    conditions = [{"type": stage, "status": "True", "lastTransitionTime": since} for stage in stages]
+    return item | {"status": {"phase": "Running", "startTime": since, "conditions": conditions}}
+
+
 def snapshots(rounds):
     """5,000 nodes and 50,000 pods."""
     with tempfile.TemporaryDirectory() as folder:
         as_json, as_yaml = Path(folder, "snapshot.json"), Path(folder, "snapshot.yaml")
-        Snapshot.from_objects(explain_snapshot.objects(5000, 50_000)).save(as_json)
+        Snapshot.from_objects(map(_as_if_running, explain_snapshot.objects(5000, 50_000))).save(as_json)
         as_yaml.write_text(to_yaml(json.loads(as_json.read_bytes())))
         for path in (as_json, as_yaml):
             yield {

@@ -24,7 +24,7 @@ _SIMPLE_ITEM = re.compile(rf" *- {_WORD}").fullmatch
 _NESTING_ENTRY = re.compile(rf"( *)({_KEY}):\n(?=( *)(?:(- )|{_KEY}:[ \n]))").match
 _MAPPING_ITEM = re.compile(rf"( *)- (?={_KEY}:[ \n])").match
 _ORDINARY_KEY = re.compile(r""" *(?:[A-Za-z0-9_.]|["'][A-Za-z0-9_.])""").match
-_DOCUMENT_START = re.compile(r"(?<=\n)---\n")
+_DOCUMENT_START = re.compile(r"---\n(?<=\n---\n)")  # It is searched for far faster with the dashes first.
 _REMARKS = re.compile(r"(?: *(?:#[ -~]*)?\n)*")
 
 
