@@ -63,9 +63,9 @@ def test_an_error_names_its_field_and_its_line(sandbox, page, old, new, field):
     ("manifest", "fix"),
     [
         (workload("Deployment", "web", template={"nodeSelector": {"disk": "SSD"}}), "Apply: correct"),
-        (workload("StatefulSet", "web", template={"nodeSelector": {"disk": "SSD"}}), "Apply: correct"),
-        (pod("web", nodeSelector={"disk": "SSD"}), "Apply: correct"),
-        (workload("Deployment", "web", cpu="3", replicas=3), "Apply: add 1 node"),
+        (workload("StatefulSet", "store", template={"nodeSelector": {"disk": "SSD"}}), "Apply: correct"),
+        (pod("single", nodeSelector={"disk": "SSD"}), "Apply: correct"),
+        (workload("Deployment", "large", cpu="3", replicas=3), "Apply: add 1 node"),
     ],
     ids=["deployment", "stateful-set", "pod", "node"],
 )
@@ -74,7 +74,8 @@ def test_a_fix_has_a_button_that_applies_it(sandbox, page, manifest, fix):
     wanted = manifest["spec"].get("replicas", 1)
     wait_for(lambda: len(sandbox.client.list("Pod")) == wanted)
     page.goto(sandbox.url)
-    page.locator("#triage tbody").get_by_role("link").click()
+    # After a slow reading the card shows the previous case for a while, so each case has its own name.
+    page.locator("#triage tbody").get_by_role("link", name=manifest["metadata"]["name"]).click()
     page.get_by_role("button", name=fix).first.click()
     page.wait_for_url(lambda url: "/workloads/" not in url)
     wait_for(lambda: [each["status"]["phase"] for each in sandbox.client.list("Pod")] == ["Running"] * wanted)
