@@ -194,6 +194,7 @@ def compare(start_scheduler, cases):
     return theirs
 
 
+@pytest.mark.slow
 def test_allocations_and_messages_are_kube_schedulers(start_scheduler):
     theirs = compare(start_scheduler, dict(situations()))
     assert {outcome[0] for outcome in theirs.values()} == {None, "Unschedulable", "SchedulerError"}

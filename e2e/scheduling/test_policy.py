@@ -77,6 +77,7 @@ def test_apply_rollback_reset_and_a_broken_policy(cluster, start_scheduler, tmp_
     assert place_four() == spread
 
 
+@pytest.mark.slow
 def test_show_and_history_tell_what_is_in_force_and_a_new_profile_takes_waiting_pods(
     cluster, start_scheduler, tmp_path
 ):
