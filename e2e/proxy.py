@@ -40,6 +40,7 @@ class _Link:
     stalled: bool
     server: asyncio.StreamWriter | None = None
     loses_answer: bool = False
+    request: str = ""  # The latest.
 
     def cut(self):
         for end in filter(None, (self.client, self.server)):
@@ -56,6 +57,7 @@ class FaultProxy:
         self._faults = []
         self._links = set()
         self._refusing = self._stalling = False
+        self._largest_body = float("inf")
         self._upstream_tls = ssl.create_default_context(cafile=control_plane.ca_file)
 
     def __enter__(self):
@@ -100,6 +102,16 @@ class FaultProxy:
         """Open connections go silent for good, with no reset. With `new`, so do later ones, until `heal`."""
         self._stalling = new
         self._each_link(lambda link: setattr(link, "stalled", True))
+
+    def stall_only(self, pattern):
+        """Like `stall`, for the connections whose latest request matches."""
+        self._each_link(
+            lambda link: setattr(link, "stalled", link.stalled or bool(re.search(pattern, link.request)))
+        )
+
+    def limit_bodies(self, size):
+        """Hang up on every request whose body is larger, as some gateways do."""
+        self._largest_body = size
 
     def heal(self):
         """End `refuse`, `stall(new=True)` and every fault. Stalled connections stay dead."""
@@ -166,8 +178,11 @@ class FaultProxy:
                 body = await reader.readexactly(int(length[1])) if length else b""
                 request = head.decode().partition(" HTTP/")[0]
                 self.requests.append(request)
+                link.request = request
                 if link.stalled:
                     continue
+                if len(body) > self._largest_body:
+                    return
                 fault = next(
                     (f for f in self._faults if f.hits < f.times and re.search(f.pattern, request)), None
                 )

@@ -72,6 +72,11 @@ annotations:
   historyKiB: 64
   # The most that they may add to one node's pods together. Past 16 MiB in all, a kubelet cannot list its pods.
   nodeKiB: 6144
+  # The most that they may hold in etcd at once, and may add to it in any ten minutes. etcd's default quota is 2 GiB.
+  etcdMiB: 256
+  # Where they name only the pod's own node: podSecurity (in namespaces that enforce the baseline or restricted
+  # level), always or never. The namespace label debug-scheduler/show-all-nodes=true lifts it.
+  hideOtherNodes: podSecurity
 
 log:
   format: json  # or console

@@ -123,7 +123,7 @@ def test_promtool_accepts_the_metrics(schedulers):
 
 
 def test_each_alert_fires_for_its_own_trouble_only(rendered, rules_file, tmp_path):
-    assert "8 rules found" in run(promtool(), "check", "rules", "--lint-fatal", rules_file)
+    assert "10 rules found" in run(promtool(), "check", "rules", "--lint-fatal", rules_file)
     up, down, rising = "1+0x30", "0+0x30", "0+1x30"
     healthy = {
         'up{instance="a"': up,
@@ -133,6 +133,7 @@ def test_each_alert_fires_for_its_own_trouble_only(rendered, rules_file, tmp_pat
         'scheduler_pending_pods{instance="b",queue="active"': "500+0x30",  # A standby takes nothing out.
         'debug_scheduler_nodes_over_annotation_budget{detail="summary"': up,
         'debug_scheduler_nodes_over_annotation_budget{detail="none"': down,
+        'debug_scheduler_annotations_limited_total{limit="etcdBudget",detail="compact"': rising,
         'debug_scheduler_plugin_timeouts_total{plugin="Quick"': down,
     }
     troubles = {
@@ -144,6 +145,10 @@ def test_each_alert_fires_for_its_own_trouble_only(rendered, rules_file, tmp_pat
         "WriteErrors": {'debug_scheduler_write_errors_total{operation="bind"': rising},
         "PolicyRefused": {'debug_scheduler_policy_reloads_total{result="refused"': "0+0x10 1+0x20"},
         "PluginTimeouts": {'debug_scheduler_plugin_timeouts_total{plugin="Slow"': "0+0x10 1+0x20"},
+        "EtcdBudgetSpent": {
+            'debug_scheduler_annotations_limited_total{limit="etcdBudget",detail="none"': rising
+        },
+        "PlacementClashes": {'debug_scheduler_placement_clashes_total{plugin="NodePorts"': "0+0x10 1+0x20"},
         "AnnotationBudgetSpent": {'debug_scheduler_nodes_over_annotation_budget{detail="none"': up},
     }
 

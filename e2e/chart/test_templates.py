@@ -163,11 +163,19 @@ def test_the_version_and_the_gates_become_flags():
     assert options(defaults())["kubernetes_version"] is None
 
 
-def test_the_node_budget_becomes_a_flag():
-    default = yaml.safe_load((CHART / "values.yaml").read_text())["annotations"]["nodeKiB"]
-    assert options(defaults())["node_kib"] == default
-    for size in (0, 10_000_000):
-        assert options(render(annotations={"nodeKiB": size}))["node_kib"] == size
+@pytest.mark.parametrize(
+    ("value", "option", "choices"),
+    [
+        ("nodeKiB", "node_kib", [0, 10_000_000]),
+        ("etcdMiB", "etcd_mib", [0, 10_000_000]),
+        ("hideOtherNodes", "hide_other_nodes", ["always", "never"]),
+    ],
+)
+def test_the_limits_on_annotations_become_flags(value, option, choices):
+    default = yaml.safe_load((CHART / "values.yaml").read_text())["annotations"][value]
+    assert options(defaults())[option] == default
+    for choice in choices:
+        assert options(render(annotations={value: choice}))[option] == choice
 
 
 def test_shadow_mode_calls_extenders_only_when_told_to():

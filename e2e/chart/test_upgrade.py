@@ -17,6 +17,7 @@ def first_release(tmp_path):
     """A chart with only the first release's values."""
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     del values["enabled"], values["adoption"], values["annotations"]["nodeKiB"]
+    del values["annotations"]["etcdMiB"], values["annotations"]["hideOtherNodes"]
     del values["shadow"]["callExtenders"]
     (tmp_path / "values.yaml").write_text(yaml.safe_dump(values))
     shutil.copy(CHART / "Chart.yaml", tmp_path)

@@ -48,6 +48,17 @@ def test_a_bare_bind_leaves_no_results_of_an_earlier_failure(cluster, start_sche
         assert annotations_of(cluster.wait_bound("Pod/early")) == {}
 
 
+def test_a_bind_brings_nothing_for_which_the_kubelet_would_be_refused(cluster, proxy, start_scheduler):
+    cluster.create_all(node(f"node-{i}") for i in range(30))
+    with policy(cluster, ["status"], values_up_to(8000)):
+        start_scheduler(kubeconfig=proxy.kubeconfig)
+        for each in cluster.create_all(pod(f"p{i}") for i in range(40)):
+            summary = summary_of(cluster.wait_bound(each))
+            assert (summary["detail"], summary["limitedBy"]) == ("compact", "refusal")
+            assert cluster.patch(each, {"status": {"phase": "Running"}}, "status")
+    assert 3 <= proxy.count("status.dryRun") < 20  # The answers are remembered.
+
+
 def test_a_pod_at_the_size_limit_of_etcd(cluster, start_scheduler):
     def heavy(name, cpu):
         manifest = pod(name, cpu=cpu)

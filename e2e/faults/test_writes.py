@@ -8,18 +8,12 @@ import signal
 import pytest
 
 from debug_scheduler.annotations import keys
+from e2e.faults.support import summary_of
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
-from e2e.proxy import FaultProxy
 
 pytestmark = pytest.mark.bare
 
 BIND = "^POST .*/binding"
-
-
-@pytest.fixture
-def proxy(cluster):
-    with FaultProxy(cluster.control_plane) as started:
-        yield started
 
 
 def outcomes(live):
@@ -108,6 +102,36 @@ def test_faults_in_a_bind(cluster, proxy, start_scheduler):
         wait_for(lambda: "Stopping" in scheduler.logs())
     assert scheduler.wait_exit() == 0
     assert cluster.get("Pod/last")["spec"]["nodeName"] == "m"
+
+
+def test_annotations_outlast_an_outage_but_never_keep_a_pod_from_its_node(cluster, proxy, start_scheduler):
+    cluster.create_all(node(f"node-{i}") for i in range(20))
+    start_scheduler(kubeconfig=proxy.kubeconfig)
+    proxy.inject(BIND, 503, times=7)
+    assert summary_of(cluster.wait_bound(cluster.create(pod("patient"))))["detail"] == "full"
+    proxy.limit_bodies(15_000)
+    summary = summary_of(cluster.wait_bound(cluster.create(pod("large"))))
+    assert (summary["detail"], summary["limitedBy"]) == ("compact", "refusal")
+
+
+def test_no_pod_is_decided_on_a_stalled_view(cluster, proxy, start_scheduler):
+    classes = [resource("scheduling.k8s.io/v1", "PriorityClass", f"p{n}", value=n) for n in (5, 9)]
+    cluster.create_all([node("a"), node("b"), *classes])
+    cluster.create_all(
+        [pod("low", cpu="2", nodeName="b"), pod("mid", cpu="2", nodeName="b", priorityClassName="p5")]
+    )
+    scheduler = start_scheduler(kubeconfig=proxy.kubeconfig)
+    cluster.wait_bound(cluster.create(pod("first")))
+    wait_for(lambda: proxy.count("pods.*watch=true") == 2)
+    proxy.stall_only(r"/pods\?(?!.*nodeName).*watch=true")
+    cluster.create(pod("theirs", cpu="3", nodeName="a"))
+    cluster.delete("Pod/mid")
+    cluster.create(pod("ours", cpu="3", nodeSelector={"kubernetes.io/hostname": "a"}))
+    cluster.create(pod("high", cpu="2", nodeSelector={"kubernetes.io/hostname": "b"}, priorityClassName="p9"))
+    cluster.wait_bound("Pod/high")
+    assert "Insufficient cpu" in scheduled_condition(cluster.wait_decided("Pod/ours"))["message"]
+    assert "deletionTimestamp" not in cluster.get("Pod/low")["metadata"]
+    assert "The watch on pods has stalled" in scheduler.logs()
 
 
 def test_deletions_in_a_gap_free_their_room(cluster, proxy, start_scheduler):

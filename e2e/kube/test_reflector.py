@@ -8,13 +8,13 @@ from structlog.testing import capture_logs
 
 from debug_scheduler.kube import api as api_module
 from debug_scheduler.kube import reflector as reflector_module
-from debug_scheduler.kube.reflector import Reflector
+from debug_scheduler.kube.reflector import Reflector, Sink
 from debug_scheduler.model.kinds import POD, Kind
 from e2e.harness import pod, resource
 from e2e.kube.support import api_for, on_uvloop, running, until
 
 
-class Mirror:
+class Mirror(Sink):
     def __init__(self):
         self.objects, self.calls, self.lists = {}, [], 0
 

@@ -165,10 +165,26 @@ def test_a_nodes_room_is_never_exceeded(seed):
     existing["own"] = "x" * rng.randrange(2000)
     left = rng.choice([500, 3000, 20_000, 200_000])
     room = {"full": left // 4, "compact": left // 2, "summary": left}
-    result = annotate(driver.judge(pod("p")), existing, SizeLimits(), NOW, node_room=room)
+    result = annotate(driver.judge(pod("p")), existing, SizeLimits(), NOW, budgets={"nodeBudget": room})
     if result.detail == "none":
         assert left <= 3000
     else:
-        assert size_of(existing | result.values) <= room[result.detail]
+        assert size_of(result.values) <= room[result.detail]
         limited_by = json.loads(result.values[keys.SUMMARY]).get("limitedBy")
         assert limited_by == (None if result.detail == "full" else "nodeBudget")
+
+
+@pytest.mark.parametrize(("own_kib", "detail"), [(190, "compact"), (223, "summary"), (225, "none")])
+def test_32_kib_stay_free_and_the_summary_says_why_there_is_not_more(own_kib, detail):
+    existing = {"own": "x" * (own_kib << 10)}
+    result = written(world(50).judge(pod("p")), existing)
+    assert (result.detail, result.limited_by) == (detail, "podSize")
+    assert size_of(existing | result.values) <= max(224 << 10, size_of(existing))
+
+
+def test_the_tighter_budget_is_named():
+    plenty, little = (dict.fromkeys(("full", "compact", "summary"), size) for size in (1 << 20, 2000))
+    decision = world(5).judge(pod("p"))
+    for tight, loose in (("etcdBudget", "nodeBudget"), ("nodeBudget", "etcdBudget")):
+        result = annotate(decision, {}, SizeLimits(), NOW, budgets={loose: plenty, tight: little})
+        assert (result.detail, json.loads(result.values[keys.SUMMARY])["limitedBy"]) == ("summary", tight)

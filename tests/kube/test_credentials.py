@@ -26,6 +26,8 @@ def isolated(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(module, "SERVICE_ACCOUNT", tmp_path)
+    for constant, name in (("SERVICE_TOKEN_FILENAME", "token"), ("SERVICE_CERT_FILENAME", "ca.crt")):
+        monkeypatch.setattr(f"kubernetes.config.incluster_config.{constant}", str(tmp_path / name))
 
 
 def write(path, name="one", user=None, **cluster):

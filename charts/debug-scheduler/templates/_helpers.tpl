@@ -1,6 +1,6 @@
 {{/*
 `helm upgrade --reuse-values` keeps the old chart's defaults, so any value added since the first release may be
-missing: enabled, adoption, annotations.nodeKiB and shadow.callExtenders.
+missing: enabled, adoption, shadow.callExtenders, and nodeKiB, etcdMiB and hideOtherNodes under annotations.
 */}}
 
 {{/* Not empty if there is anything to install. */}}
@@ -102,9 +102,15 @@ labels:
 - --full-kib={{ int .fullKiB }}
 - --compact-kib={{ int .compactKiB }}
 - --history-kib={{ int .historyKiB }}
-{{- /* Left out at its default, so that an image from before this flag still starts. */}}
+{{- /* Left out at their defaults, so that an image from before these flags still starts. */}}
 {{- if and (hasKey . "nodeKiB") (ne (int .nodeKiB) 6144) }}
 - --node-kib={{ int .nodeKiB }}
+{{- end }}
+{{- if and (hasKey . "etcdMiB") (ne (int .etcdMiB) 256) }}
+- --etcd-mib={{ int .etcdMiB }}
+{{- end }}
+{{- if ne (.hideOtherNodes | default "podSecurity") "podSecurity" }}
+- --hide-other-nodes={{ .hideOtherNodes }}
 {{- end }}
 {{- end }}
 - --log-format={{ .Values.log.format }}

@@ -76,6 +76,20 @@ spec:
           annotations:
             summary: On some nodes, {{ $release }} has no room left to annotate pods. Delete their finished pods.
         {{- end }}
+        {{- if ne (toString .Values.annotations.etcdMiB) "0" }}
+        - alert: DebugSchedulerEtcdBudgetSpent
+          expr: sum by (namespace, job) (increase(debug_scheduler_annotations_limited_total{ {{- $ours }}, limit="etcdBudget", detail="none"}[30m])) > 0
+          labels:
+            severity: info
+          annotations:
+            summary: In the last 30 minutes, {{ $release }} left pods without annotations to protect etcd.
+        {{- end }}
+        - alert: DebugSchedulerPlacementClashes
+          expr: sum by (namespace, job) (increase(debug_scheduler_placement_clashes_total{ {{- $ours -}} }[30m])) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: In the last 30 minutes, {{ $release }} and another scheduler gave away the same place.
         {{- if .Values.livePolicy.enabled }}
         - alert: DebugSchedulerPolicyRefused
           expr: sum by (namespace, job) (increase(debug_scheduler_policy_reloads_total{ {{- $ours }}, result="refused"}[30m])) > 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
@@ -11,7 +11,8 @@ from debug_scheduler.annotations import keys
 from debug_scheduler.annotations.history import read_history, write_history
 from debug_scheduler.annotations.keys import go_json
 from debug_scheduler.annotations.summary import TOP_NODES, Omitted, Summary, read_summary, summarize
-from debug_scheduler.annotations.tables import least_size, tables, telling_rows, visited_rows
+from debug_scheduler.annotations.tables import least_size, own_rows, tables, telling_rows, visited_rows
+from debug_scheduler.annotations.tenancy import Hiding
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.model.durations import timestamp
@@ -19,11 +20,14 @@ from debug_scheduler.model.durations import timestamp
 Mode = Literal["auto", "full", "compact", "off"]
 Detail = Literal["full", "compact", "summary", "none"]
 DETAILS: tuple[Detail, ...] = ("full", "compact", "summary", "none")
+Limit = Literal["etcdBudget", "nodeBudget", "podSize", "namespace", "refusal"]
+LIMITS: tuple[Limit, ...] = get_args(Limit)
+Room = Mapping[Detail, int]  # The bytes that our annotations may take on a pod, for each detail.
 
 # The API server's limit on all keys and values together. It is not checked on a Binding, and a pod
 # that is bound past it can never be updated again. The headroom is for those who annotate it later.
 API_LIMIT = 256 * 1024
-HEADROOM = 2 * 1024
+HEADROOM = 32 * 1024
 _BYTES_PER_RANKED_NODE = 4096  # A quarter of this is used; the rest is room for the failures' samples.
 _MOST_SAMPLES = 200
 _MOST_OMITTED_KEYS = 8  # That the summary names.
@@ -41,6 +45,8 @@ class SizeLimits:
     compact: int = 12 * 1024
     history: int = 64 * 1024
     node: int = 6 * 1024 * 1024  # For all the pods of one node.
+    etcd: int = 256 * 1024 * 1024  # For all pods at once, and for all that is stored in ten minutes.
+    hide_other_nodes: Hiding = "podSecurity"
 
 
 class Annotations(NamedTuple):
@@ -48,6 +54,7 @@ class Annotations(NamedTuple):
     detail: Detail
     is_repeat: bool = False  # The pod already says all this, apart from the time.
     replaced_corrupt_history: bool = False
+    limited_by: Limit | None = None
 
 
 def size_of(annotations: Mapping[str, str]) -> int:
@@ -64,37 +71,56 @@ def annotate(
     limits: SizeLimits,
     now: datetime,
     most: Detail = "full",
-    node_room: Mapping[Detail, int] | None = None,
+    budgets: Mapping[Limit, Room] = {},
+    nodes_hidden: str = "",
 ) -> Annotations:
     """`existing` is all that the pod carries now. `most` is lower after the API server has refused more.
 
-    `node_room` is what the pod's annotations may total, for each detail, within its node's budget.
+    `nodes_hidden` says why the pod may learn of no other node than its own, if that is so.
     """
     if limits.mode == "off":
         return Annotations({}, "none")
     trace = decision.trace
     ranked = max(limits.compact // _BYTES_PER_RANKED_NODE, 1)
-    ranking = trace.ranking(max(ranked, TOP_NODES))
+    ranking = trace.ranking(1 if nodes_hidden else max(ranked, TOP_NODES))
     summary = summarize(decision, timestamp(now), ranking, read_summary(existing) if existing else None)
-    summary.limited_by = "" if most == "full" else "refusal"
+    limited_by: Limit | None = None if most == "full" else "refusal"
     earlier = read_history(existing.get(keys.HISTORY))
+    if nodes_hidden:
+        summary.nodes_hidden = nodes_hidden
+        earlier = earlier and [each for each in earlier if (was := read_summary(each)) and was.nodes_hidden]
+        if most == "full":
+            most, limited_by = "compact", "namespace"
     # A Binding cannot delete a key, so results that this attempt does not renew are emptied.
     emptied = {key: _empty(key) for key in existing if keys.is_result(key)}
     others = {key: value for key, value in existing.items() if key not in emptied}
 
     for detail in DETAILS[DETAILS.index(most) : -1]:
-        summary.detail = detail
-        for values, limit in _drafts(trace, summary, ranking[:ranked], limits):
+        summary.detail, limit, least = detail, limits.compact, 0
+        if detail == "full":
+            limit = API_LIMIT if limits.mode == "full" else limits.full
+            least = 2 * least_size(trace)  # The history entry repeats it all.
+            if limits.mode == "compact" or least > limit:
+                continue
+        tightest = min(budgets, key=lambda name: budgets[name][detail], default=None)
+        budget = API_LIMIT if tightest is None else budgets[tightest][detail]
+        if least >= budget:  # This spares the rendering of what could only be thrown away.
+            limited_by = tightest
+            continue
+        for values in _drafts(trace, summary, ranking[:ranked], limits):
+            summary.limited_by = limited_by or ""
             values[keys.SUMMARY] = go_json(summary)
             written = emptied | values
             if detail != "summary":
                 written[keys.HISTORY] = f"[{go_json(values)}]"
             size, kept = size_of(written), size_of({k: v for k, v in others.items() if k not in values})
-            room = API_LIMIT - HEADROOM - kept
-            if size > min(limit, room):
+            if size > limit:
                 continue
-            if node_room is not None and size > (room := min(room, node_room[detail] - kept)):
-                summary.limited_by = "nodeBudget"
+            if size > (room := API_LIMIT - HEADROOM - kept):
+                limited_by = "podSize"
+                continue
+            if size > (room := min(room, budget)):
+                limited_by = tightest
                 break
             is_repeat = bool(existing) and _is_repeat(values, existing)
             if keys.HISTORY in written:
@@ -102,8 +128,9 @@ def annotate(
                 space = min(limits.history, room - size + newest)
                 if earlier or newest > space:
                     written |= _with_history(earlier or [], values, summary, space)
-            return Annotations(written, detail, is_repeat, earlier is None)
-    return Annotations(emptied, "none", all(existing[key] == value for key, value in emptied.items()))
+            return Annotations(written, detail, is_repeat, earlier is None, limited_by)
+    is_repeat = all(existing[key] == value for key, value in emptied.items())
+    return Annotations(emptied, "none", is_repeat, limited_by=limited_by)
 
 
 def _empty(key: str) -> str:
@@ -112,8 +139,8 @@ def _empty(key: str) -> str:
 
 def _drafts(
     trace: Trace, summary: Summary, ranking: list[int], limits: SizeLimits
-) -> Iterator[tuple[dict[str, str], int]]:
-    """Ever smaller versions at the summary's detail, each with the size it must fit. Updates `omitted`."""
+) -> Iterator[dict[str, str]]:
+    """Yields ever smaller versions at the summary's detail, and updates its `omitted` for each."""
     visited, extras = summary.nodes.total - summary.nodes.unvisited, _extras(trace)
 
     def omit_all_but(rows: int, kept: Mapping[str, str]) -> None:
@@ -121,22 +148,23 @@ def _drafts(
         summary.omitted = Omitted(visited - rows, keys=cut[:_MOST_OMITTED_KEYS])
 
     if summary.detail == "full":
-        limit = API_LIMIT if limits.mode == "full" else limits.full
-        if limits.mode != "compact" and 2 * least_size(trace) <= limit:  # The history entry repeats it all.
-            yield extras | tables(trace, visited_rows(trace), whole=True), limit
+        yield extras | tables(trace, visited_rows(trace), whole=True)
         return
     if summary.detail == "summary":
         omit_all_but(0, {})
-        yield {}, limits.compact
+        yield {}
         return
-    rows = telling_rows(trace, ranking)[:_MOST_SAMPLES]
+    stand_ins = {key: "{}" for key in keys.EXTENDERS.values() if key in extras}
     small = {
         key: value for key, value in extras.items() if len(value) <= limits.compact // _EXTRAS_PER_COMPACT
     }
+    if summary.nodes_hidden:  # An extender's replies name every node that it was asked about.
+        rows, small = own_rows(trace), {key: value for key, value in small.items() if key not in stand_ins}
+    else:
+        rows = telling_rows(trace, ranking)[:_MOST_SAMPLES]
     while True:
         omit_all_but(len(rows), small)
-        stand_ins = {key: "{}" for key in keys.EXTENDERS.values() if key in extras}
-        yield stand_ins | small | tables(trace, rows, whole=False), limits.compact
+        yield stand_ins | small | tables(trace, rows, whole=False)
         if len(rows) > 1 or (rows and not small):
             rows = rows[: int(len(rows) * _SHRINKING)]
         elif small:

@@ -95,7 +95,8 @@ class Summary(_Shape):
     revision: str = ""
     kubernetes_version: str = ""
     omitted: Omitted | None = None
-    limited_by: str = ""  # "nodeBudget" or "refusal", if that is why there is not more detail.
+    limited_by: str = ""  # Why there is not more detail: one of `rendering.LIMITS`.
+    nodes_hidden: str = ""  # Why it names no other node than the pod's, and how to change that.
     causes: str = ""  # After a failure: a digest that is the same for a repeat.
 
 

@@ -42,11 +42,16 @@ def least_size(trace: Trace) -> int:
     return size
 
 
+def own_rows(trace: Trace) -> list[int]:
+    """Returns the row of the node that was chosen or nominated for the pod, if there is one."""
+    if trace.nominated and trace.nominated in trace.names:
+        return [trace.names.index(trace.nominated)]
+    return [] if trace.selected is None else [trace.selected]
+
+
 def telling_rows(trace: Trace, ranking: Sequence[int]) -> list[int]:
     """The most telling nodes first: the chosen one, a sample of each failure, and the runners-up."""
-    rows = [] if trace.selected is None else [trace.selected]
-    if trace.nominated and trace.nominated in trace.names:
-        rows.append(trace.names.index(trace.nominated))
+    rows = own_rows(trace)
     best = trace.scored[list(ranking)].tolist()
     rows += best[:2]
     if trace.screening is not None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import asyncio
 
     from debug_scheduler.annotations.rendering import Mode
+    from debug_scheduler.annotations.tenancy import Hiding
     from debug_scheduler.live.shadow import Annotate
 
 _KIB = click.IntRange(1, 256)
@@ -60,6 +61,21 @@ _ALLOCATIONS_PER_COLLECTION = 5000
     help="The most that annotations may add to the pods of one node together.",
 )
 @click.option(
+    "--etcd-mib",
+    type=click.IntRange(0),
+    default=256,
+    show_default=True,
+    help="The most that annotations may hold in etcd at once, and may add to it in any ten minutes.",
+)
+@click.option(
+    "--hide-other-nodes",
+    type=click.Choice(["podSecurity", "always", "never"]),
+    default="podSecurity",
+    show_default=True,
+    help="Where annotations name only the pod's own node. podSecurity: in namespaces that enforce the "
+    "baseline or restricted level. The namespace label debug-scheduler/show-all-nodes=true lifts it.",
+)
+@click.option(
     "--plugin-timeout",
     type=click.IntRange(1, 86400),
     default=30,
@@ -98,6 +114,8 @@ def command(
     compact_kib: int,
     history_kib: int,
     node_kib: int,
+    etcd_mib: int,
+    hide_other_nodes: Hiding,
     plugin_timeout: int,
     policy_configmap: str | None,
     shadow: str | None,
@@ -146,7 +164,8 @@ def command(
         kubeconfig or settings.configuration.client_connection.kubeconfig or None, context
     )
     scheduler = policy.scheduler(adopts_strays=bool(shadow))
-    limits = SizeLimits(mode, full_kib * 1024, compact_kib * 1024, history_kib * 1024, node_kib * 1024)
+    full, compact, history, node = (kib * 1024 for kib in (full_kib, compact_kib, history_kib, node_kib))
+    limits = SizeLimits(mode, full, compact, history, node, etcd_mib * 1024 * 1024, hide_other_nodes)
 
     async def serve(stop: asyncio.Event) -> None:
         service = SchedulerService(credentials, scheduler, limits, plugin_timeout)

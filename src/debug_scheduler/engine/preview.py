@@ -35,22 +35,11 @@ class Preview:
         return accepted | (resolvable and resolvable & self._holding_victims(pod))
 
     def _judge(self, pod: Pod, plugin: Plugin) -> tuple[int, int]:
-        try:
-            rejections = self._rejections(pod, plugin)
-        except Exception:  # The attempt will report it.
-            return self.every_node, 0
+        rejections = rejections_by(plugin, self._cycle(pod), self._view)
         return (
             _bits([rejection is None for rejection in rejections]),
             _bits([rejection is not None and not rejection.unresolvable for rejection in rejections]),
         )
-
-    def _rejections(self, pod: Pod, plugin: Plugin) -> Sequence[Rejection | None]:
-        size, prepared = len(self._view), plugin.preview(self._cycle(pod))
-        if prepared is None or isinstance(prepared, Rejection):
-            return [prepared] * size
-        judge = prepared.filter if isinstance(prepared, Narrowed) else prepared
-        verdicts = judge(self._view, np.ones(size, np.bool_))
-        return [verdicts.at(position) if verdicts else None for position in range(size)]
 
     def _holding_victims(self, pod: Pod) -> int:
         if not pod.spec.may_preempt:
@@ -58,6 +47,20 @@ class Preview:
         if pod.priority not in self._with_victims:
             self._with_victims[pod.priority] = _bits([weakest < pod.priority for weakest in self._weakest])
         return self._with_victims[pod.priority]
+
+
+def rejections_by(plugin: Plugin, cycle: Cycle, view: View) -> Sequence[Rejection | None]:
+    """Returns the plugin's quick verdict on each position. An error passes, for an attempt to report."""
+    size = len(view)
+    try:
+        prepared = plugin.preview(cycle)
+        if prepared is None or isinstance(prepared, Rejection):
+            return [prepared] * size
+        judge = prepared.filter if isinstance(prepared, Narrowed) else prepared
+        verdicts = judge(view, np.ones(size, np.bool_))
+    except Exception:
+        return [None] * size
+    return [verdicts.at(position) if verdicts else None for position in range(size)]
 
 
 def _bits(flags: list[bool]) -> int:

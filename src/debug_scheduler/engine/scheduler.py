@@ -81,7 +81,7 @@ class Scheduler:
                 entry.profile = profile
             else:
                 self.withdraw(uid)
-                self.foreign[uid] = entry.pod
+                self._remember(entry.pod)
         self.queue.reorder()
         for pod in [each for each in self.foreign.values() if self.profile_of(each)]:
             del self.foreign[pod.uid]
@@ -118,14 +118,14 @@ class Scheduler:
         self._notice(self.cluster.put_pod(pod), may_skip_backoff=pod.uid not in self.cluster.evicting)
 
     def offer(self, pod: Pod) -> None:
-        """A pod without a node is new or has changed. Another scheduler's is only remembered."""
+        """A pod without a node is new or has changed. Another scheduler's is never queued."""
         entry, profile = self.queue.entries.get(pod.uid), self.profile_of(pod)
         if entry is not None and not is_newer(pod.version, entry.pod.version):
             return
-        if profile is None or pod.terminating or pod.finished:
+        if pod.terminating or pod.finished:
             self.withdraw(pod.uid)
-            if not (pod.terminating or pod.finished or pod.uid in self.cluster.pods):
-                self.foreign[pod.uid] = pod
+        elif profile is None:
+            self._remember(pod)
         elif entry is not None:
             old, entry.pod = entry.pod, pod
             if old.nominated_node != pod.nominated_node and entry.is_idle:
@@ -148,6 +148,10 @@ class Scheduler:
             self._nominate(nominee, "")
         if waiting := self.waiting.get(uid):
             waiting.reject("", "the pod is no longer pending")
+
+    def drop_nomination(self, pod: Pod) -> None:
+        """Stop keeping room for a pod, until it is nominated to another node."""
+        self._nominate(pod, "")
 
     def next_pod(self) -> Pod | None:
         entry = self.queue.pop()
@@ -219,6 +223,14 @@ class Scheduler:
 
     def _profile(self, pod: Pod) -> Profile:
         return self.profile_of(pod) or next(iter(self.profiles.values()))
+
+    def _remember(self, pod: Pod) -> None:
+        """Another scheduler's nomination counts as ours do, or we would take the room that it has cleared."""
+        if pod.uid in self.cluster.pods:
+            return
+        old, self.foreign[pod.uid] = self.foreign.get(pod.uid), pod
+        if old is None or old.nominated_node != pod.nominated_node or pod.uid in self.cluster.nominated:
+            self._nominate(pod, pod.nominated_node)
 
     def _make_room(self, decision: Decision) -> None:
         """A victim that only waits to be bound is turned away, not deleted. Lesser nominees lose the node."""

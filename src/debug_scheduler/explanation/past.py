@@ -75,6 +75,8 @@ def past_of(probe: Probe, pod: Pod, trace: Trace | None) -> Past:
         is_ours = summary is not None and summary.revision == probe.scheduler.settings.revision
         past.board = latest.scoreboard(probe.profile.weights if is_ours else {})
         past.selected, past.nominated = latest.selected, latest.nominated
+        if summary and summary.nodes_hidden:
+            past.notes.append(summary.nodes_hidden)
         if latest.is_newer:
             past.notes.append("A newer release wrote the record, which may say more than is shown.")
     elif message:

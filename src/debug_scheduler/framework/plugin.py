@@ -140,6 +140,14 @@ class Plugin:
         """The filter, or a more lenient one. It must be quick, and treat pods with equal hint keys alike."""
         return self.pre_filter(cycle)
 
+    def picks_for(self, pod: Pod) -> bool:
+        """Whether it picks something for the pod, such as a device, that another scheduler may pick too."""
+        return False
+
+    def picked_twice(self, pod: Pod, cluster: Cluster) -> str:
+        """Says what was picked for the pod and is also someone else's, or returns nothing."""
+        return ""
+
     def edit_helps(self, old: Pod, new: Pod) -> bool:
         """Whether an edit that means nothing to the built-in rules, such as an annotation, merits a retry."""
         return False

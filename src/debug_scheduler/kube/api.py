@@ -4,10 +4,9 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
@@ -17,7 +16,6 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from debug_scheduler.kube.credentials import Credentials, Login
-from debug_scheduler.kube.posting import Answer, Poster
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.lenient import UNREADABLE, repaired
 from debug_scheduler.model.text import clip
@@ -48,7 +46,6 @@ _REFUSALS_WITH_500 = (
 _UNTIMED = aiohttp.ClientTimeout(total=None)  # asyncio.timeout is cheaper and is not rounded up.
 
 _Headers = tuple[tuple[str, str], ...]
-_Response = TypeVar("_Response", aiohttp.ClientResponse, Answer)
 
 
 class ApiError(Exception):
@@ -174,6 +171,16 @@ class _GuardedConnector(aiohttp.TCPConnector):
         return connection
 
 
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """After these two errors aiohttp would silently repeat a PUT or a DELETE whose answer was lost."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise aiohttp.ClientConnectionError(describe_failure(error)) from error
+
+
 class Api:
     """Use as an async context manager.
 
@@ -193,8 +200,6 @@ class Api:
 
     async def __aenter__(self) -> Self:
         self._session, self._lease_session = self._open_session(), self._open_session()
-        assert self._session.connector is not None
-        self._poster = Poster(self._session.connector, self.credentials, self._check)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -202,15 +207,12 @@ class Api:
         await self._lease_session.close()
 
     def _open_session(self) -> aiohttp.ClientSession:
-        session = aiohttp.ClientSession(
+        return aiohttp.ClientSession(
             connector=_GuardedConnector(lambda method, path: self._check(method, path[len(self._prefix) :])),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=_UNTIMED,
             proxy=self.credentials.proxy,
         )
-        # Otherwise aiohttp silently repeats a PUT or a DELETE whose answer was lost.
-        session._retry_connection = False
-        return session
 
     def _check(self, method: str, path: str) -> None:
         if method == "GET" or path.startswith(_REVIEWS):
@@ -245,11 +247,6 @@ class Api:
             retries = _READ_RETRIES if method == "GET" else 0
         is_lease = path.startswith(_LEASES)
         headers = self._headers(content_type, accept)
-        send: Callable[[], Awaitable[aiohttp.ClientResponse | Answer]]
-        if method == "POST" and body and not params and not is_lease and self._poster.takes(path):
-            send = partial(self._post, path, headers, body)
-        else:
-            send = partial(self._request, method, path, params, headers, body)
         failures = throttled = 0
         while True:
             self._check(method, path)  # Early as well, to spend no token on a write that cannot be sent.
@@ -263,7 +260,7 @@ class Api:
                         before_try()
                     try:
                         async with asyncio.timeout(timeout):
-                            return await (await send()).read()
+                            return await (await self._request(method, path, params, headers, body)).read()
                     except (aiohttp.ClientError, OSError) as error:
                         raise self._no_answer(error) from error
             except ApiError as error:
@@ -276,7 +273,7 @@ class Api:
                 wait = max(error.retry_after or 0.0, backoff(failures + throttled))
             await asyncio.sleep(wait)
 
-    def _request(
+    async def _request(
         self,
         method: str,
         path: str,
@@ -284,10 +281,13 @@ class Api:
         headers: _Headers,
         body: bytes | None = None,
         timeout: aiohttp.ClientTimeout = _UNTIMED,
-    ) -> Awaitable[aiohttp.ClientResponse]:
+    ) -> aiohttp.ClientResponse:
+        """Returns a successful response whose body is still to be read."""
         session = self._lease_session if path.startswith(_LEASES) else self._session
-        return self._logged_in(
-            lambda login: session.request(
+        login = await self.credentials.login()
+        refused: Login | None = None
+        while True:
+            response = await session.request(
                 method,
                 self.credentials.server + path,
                 params=params,
@@ -297,11 +297,16 @@ class Api:
                 server_hostname=self.credentials.tls_server_name,
                 allow_redirects=False,
                 timeout=timeout,
+                middlewares=() if method in ("POST", "PATCH") else (_send_once,),
             )
-        )
-
-    def _post(self, path: str, headers: _Headers, body: bytes) -> Awaitable[Answer]:
-        return self._logged_in(lambda login: self._poster.post(login, path, headers + login.headers, body))
+            if response.status < 300:
+                return response
+            error = _refusal(response, await response.read())
+            if response.status != 401 or refused:
+                raise error
+            refused, login = login, await self.credentials.refresh(login)
+            if login is refused:
+                raise error
 
     def _headers(self, content_type: str = JSON, accept: str = JSON) -> _Headers:
         return (
@@ -311,21 +316,6 @@ class Api:
             ("Content-Type", content_type),
             ("User-Agent", USER_AGENT),
         )
-
-    async def _logged_in(self, send: Callable[[Login], Awaitable[_Response]]) -> _Response:
-        """A successful response whose body is still to be read."""
-        login = await self.credentials.login()
-        refused: Login | None = None
-        while True:
-            response = await send(login)
-            if response.status < 300:
-                return response
-            error = _refusal(response, await response.read())
-            if response.status != 401 or refused:
-                raise error
-            refused, login = login, await self.credentials.refresh(login)
-            if login is refused:
-                raise error
 
     def _no_answer(self, error: Exception) -> ApiError:
         return ApiError(0, "NoAnswer", f"no answer from {self.credentials.server}: {describe_failure(error)}")
@@ -392,7 +382,7 @@ def decode_answer(body: bytes | msgspec.Raw, shape: type[_T]) -> _T:
         raise ApiError(0, "BadAnswer", f"the answer is not a Kubernetes API server's: {error}") from None
 
 
-def _refusal(response: aiohttp.ClientResponse | Answer, body: bytes) -> ApiError:
+def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
     try:
         status = decode_answer(body, ApiStatus)
     except ApiError:

@@ -158,12 +158,11 @@ def load_credentials(kubeconfig: str | None = None, context: str | None = None) 
 def _service_account() -> Selection:
     # Imported late: it takes half a second, unless kopf has loaded it already.
     from kubernetes.client import Configuration
-    from kubernetes.config.config_exception import ConfigException
-    from kubernetes.config.incluster_config import InClusterConfigLoader
+    from kubernetes.config import ConfigException, load_incluster_config
 
     token, authority, found = str(SERVICE_ACCOUNT / "token"), str(SERVICE_ACCOUNT / "ca.crt"), Configuration()
     try:
-        InClusterConfigLoader(token, authority).load_and_set(found)  # type: ignore[no-untyped-call]
+        load_incluster_config(found)  # type: ignore[no-untyped-call]
     except (ConfigException, OSError, UnicodeError) as error:
         read_file(SERVICE_ACCOUNT, "tokenFile", token)  # These name the file and the cause.
         read_file(SERVICE_ACCOUNT, "certificate-authority", authority)

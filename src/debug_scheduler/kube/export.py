@@ -14,7 +14,7 @@ from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
-from debug_scheduler.kube.reflector import Reflector, watch_during
+from debug_scheduler.kube.reflector import Reflector, Sink, watch_during
 from debug_scheduler.kube.tasks import first_to_end
 from debug_scheduler.kube.version import server_version
 from debug_scheduler.manifests import events
@@ -135,7 +135,7 @@ async def readable(api: Api, namespace: str) -> tuple[dict[Kind, str], list[Unse
 
 
 @dataclass(frozen=True)
-class ManifestSink:
+class ManifestSink(Sink):
     """A reflector's sink. `note` gets an object's manifest, or None once it is gone."""
 
     kind: Kind

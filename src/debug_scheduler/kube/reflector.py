@@ -32,6 +32,10 @@ class Sink(Protocol):
     def deleted(self, namespace: str, name: str, uid: str) -> None:
         """An object was deleted, or no longer matches the field selector."""
 
+    def listing(self) -> None:
+        """A list begins. Until it ends, the sink holds a mixture of old and new."""
+        return
+
     def listed(self, version: str) -> None:
         """The sink now holds exactly what the server held at this resource version."""
         return
@@ -79,6 +83,11 @@ class Reflector:
         self._caught_up = asyncio.Event()
         self._watching: asyncio.Timeout | None = None
         self._outage = Outage(log, f"watch {kind.plural}")
+
+    @property
+    def version(self) -> str:
+        """The resource version that the sink has reached, or nothing while a list is needed."""
+        return self._version
 
     async def run(self) -> None:
         """Runs until cancelled."""
@@ -148,6 +157,7 @@ class Reflector:
     async def _list(self) -> None:
         unseen = set(self._known)
         version, target = "", self._target
+        self._tell("", self._sink.listing)
         pages = self._api.list_pages(self.kind, self._namespace, self._field_selector, retries=0)
         async for page in pages:
             version = page.version

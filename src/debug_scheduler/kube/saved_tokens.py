@@ -101,15 +101,19 @@ def _with_field(text: str, config: yaml.MappingNode, field: str, token: str) -> 
 
 
 def _provider_config(text: str, user: str) -> yaml.MappingNode:
-    loader = Loader(text)
-
     def child(node: yaml.Node | None, key: str) -> yaml.Node | None:
         if not isinstance(node, yaml.MappingNode):
             return None
-        loader.flatten_mapping(node)
-        return next((value for name, value in reversed(node.value) if name.value == key), None)
+        own = [value for name, value in reversed(node.value) if name.value == key]
+        merged = [value for name, value in node.value if name.tag == "tag:yaml.org,2002:merge"]
+        bases = [
+            base
+            for each in merged
+            for base in (each.value if isinstance(each, yaml.SequenceNode) else [each])
+        ]
+        return next(filter(None, (*own, *(child(base, key) for base in bases))), None)
 
-    users = child(loader.get_single_node(), "users")
+    users = child(yaml.compose(text, Loader), "users")
     for entry in users.value if users else ():
         if (name := child(entry, "name")) and name.value == user:
             config = child(child(child(entry, "user"), "auth-provider"), "config")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from debug_scheduler.engine.entry import Entry
@@ -11,7 +12,10 @@ from debug_scheduler.engine.placement import Placement
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.framework.decision import Decision, Outcome
 from debug_scheduler.live.metrics import Metrics
+from debug_scheduler.live.sharing.clashes import Clashes
+from debug_scheduler.live.sharing.rivals import Rivals
 from debug_scheduler.live.state_lock import StateLock
+from debug_scheduler.live.watching.pods import PodView
 from debug_scheduler.live.writing.binder import Binder
 from debug_scheduler.live.writing.failures import Failures
 from debug_scheduler.live.writing.retry_lane import RetryLane
@@ -26,14 +30,30 @@ _RETRIES_IN_FLIGHT = 4
 _BURST_SECONDS = 0.02
 
 
+@dataclass(frozen=True)
+class _Contested:
+    """The attempt chose a node that another scheduler may be giving away, and must be made again."""
+
+    node: str
+
+
 class Loop:
     def __init__(
-        self, scheduler: Scheduler, lock: StateLock, binder: Binder, failures: Failures, metrics: Metrics
+        self,
+        scheduler: Scheduler,
+        lock: StateLock,
+        binder: Binder,
+        failures: Failures,
+        metrics: Metrics,
+        pods: PodView,
+        rivals: Rivals,
+        clashes: Clashes,
     ) -> None:
         self.listeners: list[Callable[[Decision], None]] = []  # Told of each decision once it is final.
         self.retries = metrics.state.retries = RetryLane(_RETRIES_IN_FLIGHT, lock.changed.set)
         self._scheduler, self._lock, self._metrics = scheduler, lock, metrics
         self._binder, self._failures = binder, failures
+        self._pods, self._rivals, self._clashes = pods, rivals, clashes
         # Under a rate limit, more than a quarter of a second's worth would only wait, and delay a shutdown.
         qps = scheduler.settings.configuration.client_connection.qps
         self._slots = asyncio.Semaphore(
@@ -46,8 +66,12 @@ class Loop:
             burst_ends = 0.0
             while turn := await self._next_turn():
                 entry, slot = turn
-                began, slow = time.monotonic(), self._scheduler.may_be_slow(entry.pod)
-                decided = await self._lock.run(partial(self._decide, entry), slow=slow)
+                while True:
+                    began, slow = time.monotonic(), self._scheduler.may_be_slow(entry.pod)
+                    decided = await self._lock.run(partial(self._decide, entry), slow=slow)
+                    if not isinstance(decided, _Contested):
+                        break
+                    await self._rivals.give_way(entry, decided.node)
                 if decided is None:
                     slot.release()
                     continue
@@ -66,11 +90,15 @@ class Loop:
         slot, queue = Slot(self._slots.release), self._scheduler.queue
         while not self._binder.stopping.is_set():
             self._lock.changed.clear()
+            if not self._pods.is_current:
+                await self._lock.changed.wait()
+                continue
             if retry := self.retries.pop():
                 slot.release()
                 return retry
             entry, timer = await self._lock.quick(lambda: (queue.pop(), queue.next_timer()))
             if entry is None:
+                self._rivals.renew_patience()
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(None if timer is None else timer - time.monotonic()):
                         await self._lock.changed.wait()
@@ -79,11 +107,15 @@ class Loop:
         slot.release()
         return None
 
-    def _decide(self, entry: Entry) -> tuple[Decision, Placement | None] | None:
+    def _decide(self, entry: Entry) -> tuple[Decision, Placement | None] | _Contested | None:
         if self._scheduler.queue.entries.get(entry.pod.uid) is not entry:
             return None  # It was bound or deleted while this attempt waited for its turn.
         decision = self._scheduler.attempt(entry.pod)
-        return decision, self._scheduler.admit(decision)
+        if decision.node and self._rivals.contest(entry, decision.node):
+            return _Contested(decision.node)
+        if placement := self._scheduler.admit(decision):
+            self._clashes.follow(placement)
+        return decision, placement
 
     async def _carry_out(
         self,

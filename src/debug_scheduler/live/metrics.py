@@ -15,13 +15,13 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from debug_scheduler.annotations.rendering import Annotations, size_of
+from debug_scheduler.annotations.rendering import LIMITS, Annotations, size_of
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.engine.entry import QueueState
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.framework.decision import Decision, Outcome
 from debug_scheduler.kube.events import EventRecorder
-from debug_scheduler.live.writing.node_budget import NodeBudgets
+from debug_scheduler.live.writing.budgets import Budgets
 
 _PLUGIN_SAMPLING = 10  # One attempt in this many, as upstream.
 _MOST_ATTEMPTS_LABELLED = 15
@@ -94,6 +94,23 @@ class Metrics:
             "detail",
             known=("compact", "summary", "none"),
         )
+        self._limited = counter(
+            "debug_scheduler_annotations_limited_total",
+            "Writes that a limit cut down, by that limit and by what remained.",
+            *("limit", "detail"),
+        )
+        for limit in LIMITS:
+            for detail in ("compact", "summary", "none"):
+                self._limited.labels(limit, detail)
+        self.clashes = counter(
+            "debug_scheduler_placement_clashes_total",
+            "Pods that we bound while another scheduler gave the same place away.",
+            "plugin",
+            known=("NodeResourcesFit", "NodePorts", "InterPodAffinity", "DynamicResources"),
+        )
+        self.giving_way_seconds = counter(
+            "debug_scheduler_giving_way_seconds_total", "Time spent waiting for other schedulers' pods."
+        )
         self.write_errors = counter(
             "debug_scheduler_write_errors_total",
             "Writes to the API server that were given up.",
@@ -160,6 +177,8 @@ class Metrics:
         self._annotation_bytes.observe(size_of(annotations.values))
         if annotations.detail != "full":
             self._truncations.labels(annotations.detail).inc()
+        if annotations.limited_by:
+            self._limited.labels(annotations.limited_by, annotations.detail).inc()
 
 
 def _status(decision: Decision, point: Point, plugin: str | None = None) -> str:
@@ -183,7 +202,7 @@ class _StateCollector(Collector):
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self.events: EventRecorder | None = None
-        self.node_budgets: NodeBudgets | None = None
+        self.budgets: Budgets | None = None
         self.retries: Sized = ()  # Pods that wait for their turn to try a failed write again.
 
     def collect(self) -> Iterator[Metric]:
@@ -226,9 +245,23 @@ class _StateCollector(Collector):
             "Nodes that are short of room for annotations, by the most that the next pod is sure to get.",
             labels=["detail"],
         )
-        for detail, count in self.node_budgets.count_limited_nodes().items() if self.node_budgets else ():
+        for detail, count in self.budgets.nodes.count_limited_nodes().items() if self.budgets else ():
             limited.add_metric([detail], count)
         yield limited
+
+        used = GaugeMetricFamily(
+            "debug_scheduler_etcd_budget_used_bytes",
+            "What our annotations take in etcd: held on all pods now, and stored in the last ten minutes.",
+            labels=["account"],
+        )
+        if self.budgets is not None:
+            etcd = self.budgets.etcd
+            used.add_metric(["held"], etcd.held)
+            used.add_metric(["recent"], etcd.recent)
+            yield GaugeMetricFamily(
+                "debug_scheduler_etcd_budget_bytes", "The limit of each account.", etcd.limit
+            )
+        yield used
 
         features = self._scheduler.settings.features
         rules = GaugeMetricFamily(

@@ -22,12 +22,17 @@ from debug_scheduler.live.loop import Loop
 from debug_scheduler.live.metrics import Metrics
 from debug_scheduler.live.plugin_calls import DEFAULT_TIMEOUT, PluginCalls
 from debug_scheduler.live.probes import serve_probes
+from debug_scheduler.live.sharing.clashes import Clashes
+from debug_scheduler.live.sharing.rivals import Rivals
 from debug_scheduler.live.state_lock import StateLock
 from debug_scheduler.live.upgrades import VersionFollower
 from debug_scheduler.live.watching.cache import Cache
+from debug_scheduler.live.watching.intake import run_intake
+from debug_scheduler.live.watching.pods import PodView
 from debug_scheduler.live.writing.binder import Binder
 from debug_scheduler.live.writing.failures import Failures
 from debug_scheduler.live.writing.pod_writes import PodWriter
+from debug_scheduler.model import kinds
 from debug_scheduler.model.permission import Permission
 
 log = structlog.get_logger(__name__)
@@ -75,7 +80,11 @@ class SchedulerService:
         parts = self.api, scheduler, self.lock, self.writer, self.events, self.metrics
         failures = Failures(*parts)
         self._binder = Binder(*parts, failures, self._calls)
-        self.loop = Loop(scheduler, self.lock, self._binder, failures, self.metrics)
+        self._rivals = Rivals(scheduler, self.lock, self.metrics)
+        self._clashes = Clashes(scheduler, self.lock, self.events, self.metrics)
+        sharing = self._rivals, self._clashes
+        self._pods = PodView(scheduler, self.lock, self.writer.budgets, *sharing)
+        self.loop = Loop(scheduler, self.lock, self._binder, failures, self.metrics, self._pods, *sharing)
 
     async def run(self, host: str, port: int, stop: asyncio.Event) -> None:
         probes = serve_probes(
@@ -118,21 +127,26 @@ class SchedulerService:
 
         async def check_again() -> None:
             features = self.scheduler.settings.features
-            await cache.reflectors.watch_only(
-                await needs.check_access(self.api, needed(), features, running=True)
-            )
+            await cache.watch_only(await needs.check_access(self.api, needed(), features, running=True))
 
         async def follow(versions: VersionFollower) -> None:
             await self.synced.wait()
             await versions.run(check_again)
 
         watched = await needs.check_access(self.api, needed(), self.scheduler.settings.features)
-        cache = Cache(self.api, self.scheduler, self.lock, watched, self.writer.node_budgets, observer)
+        cache = Cache(self.api, self.scheduler, self.lock, watched, observer or self._pods)
         background = [cache.run(), self._forget_departed(), *(companion.run() for companion in companions)]
         if self.versions is not None:
             background.append(follow(self.versions))
         if observer is None:
-            background += [self.events.run(), self._binder.check_assumptions()]
+            background += [
+                run_intake(self.api.credentials, self._pods),
+                self._pods.renew_stalled_watch(cache.by_kind[kinds.POD]),
+                self.events.run(),
+                self._binder.check_assumptions(),
+                self._rivals.drop_idle_nominations(),
+                self._clashes.run(),
+            ]
         await first_to_end(self._schedule(cache, elector, stop), *background)
 
     async def _forget_departed(self) -> None:
@@ -146,7 +160,7 @@ class SchedulerService:
             await self.lock.quick(forget)
 
     async def _schedule(self, cache: Cache, elector: Elector | None, stop: asyncio.Event) -> None:
-        await cache.sync()
+        await cache.sync()  # The whole backlog is in by then, so priorities hold at the start.
         for companion in self.companions:
             await companion.synced.wait()
         gc.freeze()  # What is here now mostly stays, and a full collection would visit all of it.

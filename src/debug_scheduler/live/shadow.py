@@ -15,6 +15,7 @@ import structlog
 from debug_scheduler.framework.decision import Decision, Outcome
 from debug_scheduler.framework.trace import Shadowed
 from debug_scheduler.kube.api import ApiError
+from debug_scheduler.kube.reflector import Sink
 from debug_scheduler.live.service import SchedulerService
 from debug_scheduler.live.writing.pod_writes import Overtaken
 from debug_scheduler.model import kinds
@@ -29,7 +30,7 @@ OPT_IN = "debug-scheduler/explain"
 _PENDING_WRITES = 256  # Each holds a trace.
 
 
-class Shadow:
+class Shadow(Sink):
     """Takes the place of the scheduling loop. The scheduler must adopt strays."""
 
     def __init__(self, service: SchedulerService, name: str, annotate: Annotate) -> None:
@@ -76,7 +77,7 @@ class Shadow:
     async def _follow(self, change: bytes | tuple[str, str, str]) -> None:
         lock = self._service.lock
         if isinstance(change, tuple):
-            self._service.writer.node_budgets.forget(change[2])
+            self._service.writer.budgets.forget(change[2])
             await lock.quick(partial(self._scheduler.delete, kinds.POD, *change))
             return
         pod = self._decode(change)
@@ -89,8 +90,7 @@ class Shadow:
 
     def _decode(self, raw: bytes) -> Pod:
         pod = decode_pod(raw, self._scheduler.cluster.features)
-        if pod.node_name:
-            self._service.writer.node_budgets.observe(pod, raw)
+        self._service.writer.budgets.observe(pod, raw)
         return pod
 
     def _take_in(self, pod: Pod) -> None:
@@ -128,7 +128,7 @@ class Shadow:
             try:
                 await self._service.writer.annotate(decision, pod, pod.node_name)
             except (Overtaken, ApiError) as error:
-                self._service.writer.node_budgets.cancel(pod.uid)
+                self._service.writer.budgets.cancel(pod.uid)
                 if isinstance(error, ApiError) and error.status != 404:
                     self._service.metrics.write_errors.labels("status").inc()
                     log.warning("Cannot annotate", pod=str(pod), error=str(error))

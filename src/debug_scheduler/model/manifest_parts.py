@@ -40,7 +40,7 @@ def resources_in(manifest: bytes) -> PodResources:
 
 
 def as_watched(listed_pod: bytes) -> bytes:
-    """An item of a list with the `kind` and `apiVersion` that it lacks, and without its managedFields."""
+    """Returns the pod without its managedFields, and with the `kind` and `apiVersion` that a list omits."""
     pod = _members(listed_pod)
     metadata = _members(pod["metadata"])
     metadata.pop("managedFields", None)

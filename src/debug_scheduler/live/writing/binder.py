@@ -87,7 +87,7 @@ class Binder:
                         placement.fail(error)
 
     async def check_assumptions(self) -> None:
-        """A pod that is bound and deleted while the watch is down is never reported, yet holds its room."""
+        """Frees the room of a pod that the watch has not shown bound long after its bind."""
         cluster = self._scheduler.cluster
         while True:
             await asyncio.sleep(_CONFIRMATION_SECONDS / 6)
@@ -97,7 +97,7 @@ class Binder:
                     with contextlib.suppress(ApiError):
                         current = await self._writer.fetch(pod)
                         if current is None or not current.node_name:
-                            self._writer.node_budgets.cancel(uid)
+                            self._writer.budgets.cancel(uid)
                         if current is None or current.finished or not current.node_name:
                             self._lock.apply(self._scheduler.delete, kinds.POD, pod.namespace, pod.name, uid)
                         if current is not None and not current.node_name:  # A binder only said that it had.
@@ -213,7 +213,7 @@ class Binder:
     ) -> bool:
         """Gives the room back, and reports the failure. False if it was an error."""
         decision, pod = placement.decision, placement.decision.pod
-        self._writer.node_budgets.cancel(pod.uid)
+        self._writer.budgets.cancel(pod.uid)
         self._report_errors(pod, await self._lock.run(partial(self._scheduler.abandon, placement), slow=slow))
         self._lock.changed.set()
         if interruption is not None:

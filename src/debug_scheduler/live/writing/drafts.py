@@ -5,7 +5,16 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from debug_scheduler.annotations import keys
-from debug_scheduler.annotations.rendering import DETAILS, Annotations, Detail, SizeLimits, annotate
+from debug_scheduler.annotations.rendering import (
+    DETAILS,
+    Annotations,
+    Detail,
+    Limit,
+    Room,
+    SizeLimits,
+    annotate,
+)
+from debug_scheduler.annotations.tenancy import why_nodes_are_hidden
 from debug_scheduler.framework.decision import Decision
 
 
@@ -33,9 +42,9 @@ class Drafts:
         self._decision, self._limits, self._renew = decision, limits, renew
         self._refused: set[tuple[Detail, bool]] = set()
 
-    def best(self, existing: Mapping[str, str], node_room: Mapping[Detail, int] | None) -> Draft | None:
+    def best(self, existing: Mapping[str, str], rooms: Mapping[Limit, Room]) -> Draft | None:
         """None once every one has been refused."""
-        drafts = self._all(existing, node_room)
+        drafts = self._all(existing, rooms)
         return next((draft for draft in drafts if (draft.detail, draft.removes) not in self._refused), None)
 
     def refuse(self, draft: Draft) -> None:
@@ -43,13 +52,14 @@ class Drafts:
         if draft.detail != "none":
             self.most = DETAILS[DETAILS.index(draft.detail) + 1]
 
-    def _all(self, existing: Mapping[str, str], node_room: Mapping[Detail, int] | None) -> Iterator[Draft]:
+    def _all(self, existing: Mapping[str, str], rooms: Mapping[Limit, Room]) -> Iterator[Draft]:
         without_ours = removal(existing, self._decision.trace.custom)
         if self._limits.mode == "off" or not self._renew:
             yield Draft({})
             yield Draft(without_ours)
             return
-        now = datetime.now(UTC)
-        results = annotate(self._decision, existing, self._limits, now, self.most, node_room)
+        decision, limits = self._decision, self._limits
+        hidden = why_nodes_are_hidden(decision.cycle.cluster, decision.pod.namespace, limits.hide_other_nodes)
+        results = annotate(decision, existing, limits, datetime.now(UTC), self.most, rooms, hidden)
         yield Draft(without_ours if results.detail == "none" else results.values, results)
-        yield Draft({}, Annotations({}, "none"))
+        yield Draft({}, Annotations({}, "none", limited_by="refusal"))

@@ -5,11 +5,11 @@ Past that its node goes NotReady. The account is rebuilt from the pods themselve
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from debug_scheduler.annotations import keys
 from debug_scheduler.annotations.rendering import Detail, SizeLimits, size_of
-from debug_scheduler.model.manifest_parts import annotations_of
 from debug_scheduler.model.pod import Pod
 
 # How much of a node's budget may be in use after a write of each detail. The last sixth is for summaries.
@@ -37,9 +37,8 @@ class NodeBudgets:
         used = self._used[node] - (own.size if own and own.node == node else 0)
         return {detail: int(self._limits.node * share) - used for detail, share in _SHARES.items()}
 
-    def observe(self, pod: Pod, raw: bytes) -> None:
+    def observe(self, pod: Pod, annotations: Mapping[str, str]) -> None:
         """A placed pod, from the watch. Its sandbox keeps annotations that are later removed from it."""
-        annotations = annotations_of(raw)
         if any(map(keys.is_result, annotations)):
             before = self._charges.get(pod.uid)
             size = max(size_of(annotations), before.size if before and before.node == pod.node_name else 0)

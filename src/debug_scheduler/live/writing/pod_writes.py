@@ -23,10 +23,11 @@ from debug_scheduler.framework.decision import Decision
 from debug_scheduler.kube.api import STRATEGIC_PATCH, Api, ApiError, NotLeading, backoff
 from debug_scheduler.kube.bindings import Bindings
 from debug_scheduler.live.metrics import Metrics
+from debug_scheduler.live.writing.budgets import Budgets
 from debug_scheduler.live.writing.drafts import Draft, Drafts, removal
-from debug_scheduler.live.writing.node_budget import NodeBudgets
 from debug_scheduler.live.writing.rewrites import Rewrites
 from debug_scheduler.live.writing.slots import Slot
+from debug_scheduler.live.writing.status_check import StatusCheck
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.kinds import POD
 from debug_scheduler.model.pod import Pod
@@ -35,9 +36,11 @@ from debug_scheduler.model.text import clip
 
 log = structlog.get_logger(__name__)
 
-_TRIES = 5  # After conflicts and outages. The last two carry the summary alone, and nothing.
+_TRIES = 5  # After conflicts and outages.
 _LONGEST_MESSAGE = 16 * 1024  # An extender may give each of 5,000 nodes a reason of its own.
 _SLOW_WRITE_SECONDS = 1.0  # A webhook may take 30.
+
+_DryRun = Callable[[Pod, Mapping[str, str | None]], Awaitable[object]]
 
 
 class Overtaken(Exception):
@@ -60,9 +63,9 @@ class PodWriter:
         self, api: Api, limits: SizeLimits, metrics: Metrics, cluster: Cluster, content_type: str = ""
     ) -> None:
         self._cluster, self._bindings = cluster, Bindings(api, content_type)
-        self.node_budgets = metrics.state.node_budgets = NodeBudgets(limits)
+        self.budgets = metrics.state.budgets = Budgets(limits)
         self._api, self._limits, self._metrics = api, limits, metrics
-        self._rewrites = Rewrites()
+        self._rewrites, self._status_check = Rewrites(), StatusCheck(self._dry_run_patch)
         # By UID, where more was refused. A Binding may pass a policy that would block every later update.
         self._accepted: dict[str, Detail] = {}
         self._shown_waiting: set[str] = set()
@@ -93,6 +96,9 @@ class PodWriter:
         post = partial(self._bindings.create, before_try=before_try)
 
         async def write(pod: Pod, draft: Draft) -> None:
+            if draft.detail != "none":
+                slot.release_in(_SLOW_WRITE_SECONDS)
+                await self._status_check.check(pod, draft)
             if not draft.removes:
                 await post(pod, decision.node, draft.values)
                 return
@@ -100,8 +106,11 @@ class PodWriter:
             await post(pod, decision.node, {}, dry_run=True)
             await post(await self._patch(pod, draft.values, before_try=before_try), decision.node, {})
 
+        async def dry_run(pod: Pod, annotations: Mapping[str, str | None]) -> None:
+            await post(pod, decision.node, annotations, dry_run=True)
+
         try:
-            await self._write(decision, decision.pod, write, slot, node=decision.node)
+            await self._write(decision, decision.pod, write, slot, node=decision.node, dry_run=dry_run)
         except Overtaken as overtaken:
             # A try whose answer was lost may have been the one that bound it.
             if overtaken.current is None or overtaken.current.node_name != decision.node:
@@ -218,7 +227,17 @@ class PodWriter:
 
     def _are_counts_due(self, pod: Pod) -> bool:
         """A pod without results costs what it would under kube-scheduler, so its message is kept exact."""
-        return not recorded_causes(pod.annotations) or self._rewrites.are_counts_due(pod.uid)
+        if not recorded_causes(pod.annotations):
+            return True
+        is_affordable = (
+            size_of(pod.annotations) <= self.budgets.etcd.room(pod.uid, is_failure=True)["compact"]
+        )
+        return is_affordable and self._rewrites.are_counts_due(pod.uid)
+
+    async def _dry_run_patch(self, pod: Pod, annotations: Mapping[str, str | None]) -> None:
+        body = {"metadata": {"uid": pod.uid, "annotations": annotations}}
+        path = POD.path(pod.namespace, pod.name, "status")
+        await self._api.call("PATCH", path, body, params={"dryRun": "All"}, content_type=STRATEGIC_PATCH)
 
     async def _patch(
         self,
@@ -243,6 +262,7 @@ class PodWriter:
         node: str = "",
         renew: bool = True,
         may_be_bound: bool = False,
+        dry_run: _DryRun | None = None,
     ) -> None:
         """Every write names the version that it was made for, so none lands on a pod that has moved on.
 
@@ -253,16 +273,19 @@ class PodWriter:
         setbacks, refusal = count(1), None
         while True:
             existing = pod.annotations
-            draft = drafts.best(existing, self.node_budgets.room(node, pod.uid) if node else None)
+            draft = drafts.best(existing, self.budgets.rooms(pod.uid, existing, node))
             if draft is None:
                 assert refusal is not None
                 raise refusal
-            if node and draft.annotations is not None and draft.detail != "none":
-                self.node_budgets.promise(pod.uid, node, size_of(existing | draft.annotations.values))
+            if draft.annotations is not None and draft.detail != "none":
+                self.budgets.promise(pod.uid, existing | draft.annotations.values, node)
             try:
                 await send(pod, draft)
                 break
-            except ApiError as error:
+            except Exception as error:
+                self.budgets.etcd.cancel(pod.uid)
+                if not isinstance(error, ApiError):
+                    raise
                 if error.is_refusal:
                     refusal = error
                     drafts.refuse(draft)
@@ -277,9 +300,12 @@ class PodWriter:
                     await asyncio.sleep(backoff(tries))
                 pod = await self._read_again(pod, may_be_bound)
                 if tries == _TRIES:
-                    raise
-                if error.transient and tries >= _TRIES - 2:
-                    drafts.most = "summary" if tries == _TRIES - 2 else "none"
+                    if not (
+                        error.transient and await _is_the_cause(draft, pod, dry_run or self._dry_run_patch)
+                    ):
+                        raise
+                    setbacks, refusal = count(_TRIES), error
+                    drafts.refuse(draft)
         self._note_written(pod, draft, refusal)
 
     async def _read_again(self, pod: Pod, may_be_bound: bool) -> Pod:
@@ -305,8 +331,23 @@ class PodWriter:
                 self._accepted[pod.uid] = draft.detail
         if draft.annotations is not None and self._limits.mode != "off":
             self._metrics.annotated(draft.annotations)
+            if draft.detail == "none" and draft.annotations.limited_by == "podSize":
+                log.warning("The pod's own annotations leave no room for ours", pod=str(pod))
             if draft.annotations.replaced_corrupt_history:
                 log.warning("Replaced a corrupt result-history", pod=str(pod))
+
+
+async def _is_the_cause(draft: Draft, pod: Pod, dry_run: _DryRun) -> bool:
+    """Tells an outage from a gateway that fails on large requests only. An outage may end at any moment."""
+
+    async def fails(annotations: Mapping[str, str | None]) -> bool:
+        try:
+            await dry_run(pod, annotations)
+        except ApiError:
+            return True
+        return False
+
+    return draft.detail != "none" and not await fails({}) and await fails(draft.values)
 
 
 def _must_be_written(decision: Decision) -> bool:

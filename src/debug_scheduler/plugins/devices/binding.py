@@ -18,6 +18,7 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.protobuf import field
 from debug_scheduler.model.records import is_newer
 from debug_scheduler.plugins.devices.conditions import wait_for_devices
+from debug_scheduler.plugins.devices.double_booking import given_twice
 from debug_scheduler.plugins.devices.ledger import Ledger, Promise
 
 FINALIZER = "resource.kubernetes.io/delete-protection"
@@ -106,6 +107,7 @@ class ClaimWriter:
         allocation = None
         if claim.status.allocation is None:
             allocation = await self._standing_promise(remote, claim)
+            await self._check_devices(remote, claim)
             if self._features.device_binding_conditions:
                 allocation = allocation | {"allocationTimestamp": timestamp()}
             if FINALIZER not in claim.metadata.finalizers:
@@ -116,18 +118,29 @@ class ClaimWriter:
             self._touched = True
             claim = _decode(await remote.patch(_reservation_patch(claim, self._pod, allocation)))
         await self._note_written(remote, claim)
+        if allocation is not None:
+            # A cache that shows our allocation shows every earlier one, whichever scheduler made it.
+            await remote.wait_until(partial(self._has_caught_up, claim), CACHE_PATIENCE)
+            await self._check_devices(remote, claim)
         return claim
+
+    async def _check_devices(self, remote: Remote, claim: ResourceClaim) -> None:
+        if problem := await remote.read(
+            lambda: given_twice(self._cluster, self._pod, [claim], self._features)
+        ):
+            raise ExpectedError(problem)
+
+    def _has_caught_up(self, claim: ResourceClaim) -> bool:
+        cached, version = self._cached(), claim.metadata.resource_version
+        return cached is None or not is_newer(version, cached.metadata.resource_version)
 
     async def _standing_promise(self, remote: Remote, claim: ResourceClaim) -> Json:
         """Only a cache that has reached this version can say that the devices are still set aside."""
 
-        def has_caught_up() -> bool:
-            cached, version = self._cached(), claim.metadata.resource_version
-            return cached is None or not is_newer(version, cached.metadata.resource_version)
-
         def stands() -> bool:
             return Ledger.of(self._cluster).promises.get(claim.metadata.uid) is self._promise
 
+        has_caught_up = partial(self._has_caught_up, claim)
         if self._promise is not None and await remote.wait_until(has_caught_up, CACHE_PATIENCE):
             if await remote.read(stands):
                 return self._promise.body

@@ -17,6 +17,7 @@ from debug_scheduler.framework.plugin import Hint, Plugin, Remedy, Scorer, Score
 from debug_scheduler.framework.usage import DeviceUsage
 from debug_scheduler.framework.verdicts import Rejection, Screening, Verdicts
 from debug_scheduler.model import kinds
+from debug_scheduler.model.device_claims import ResourceClaim
 from debug_scheduler.model.devices import DeviceClass
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.permission import Permission
@@ -27,6 +28,7 @@ from debug_scheduler.plugins.devices.arguments import ArgsWithBindingTimeout, Dy
 from debug_scheduler.plugins.devices.binding import DEALLOCATED, ClaimWriter, DeviceReservation, status_patch
 from debug_scheduler.plugins.devices.claims import claims_of, requests_of
 from debug_scheduler.plugins.devices.diagnosis import DevicesDiagnosis
+from debug_scheduler.plugins.devices.double_booking import given_twice
 from debug_scheduler.plugins.devices.extended import served_to
 from debug_scheduler.plugins.devices.extended_binding import ExtendedClaimWriter, removal
 from debug_scheduler.plugins.devices.fitting import Fitting
@@ -76,7 +78,17 @@ class DynamicResources(Plugin):
         return cycle.kept(Fitting)
 
     def may_be_slow(self, pod: Pod) -> bool:
+        return self.picks_for(pod)
+
+    def picks_for(self, pod: Pod) -> bool:
         return self.concerns(pod) or bool(self._extended_resources(pod))
+
+    def picked_twice(self, pod: Pod, cluster: Cluster) -> str:
+        ledger = Ledger.of(cluster)
+        named = (
+            cluster.get(ResourceClaim, each.claim or "", pod.namespace) for each in pod.spec.device_claims
+        )
+        return given_twice(cluster, pod, [*filter(None, named), *ledger.made_for(pod.uid)], self.features)
 
     def hint(self, change: Change, cluster: Cluster) -> Hint | None:
         return hint_for(change, cluster, self.features)

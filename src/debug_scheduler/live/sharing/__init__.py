@@ -1,0 +1,1 @@
+"""How the running scheduler shares nodes with other schedulers."""
