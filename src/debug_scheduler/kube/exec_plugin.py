@@ -6,7 +6,6 @@ input, and hides its prompts unless standard output is a terminal.
 
 import base64
 import os
-import shutil
 import subprocess
 from datetime import datetime
 from typing import Any
@@ -16,6 +15,7 @@ import msgspec
 from debug_scheduler.documents.reading import without_nulls
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.kubeconfig import Exec, Selection
+from debug_scheduler.kube.kuberc import permitted_program
 
 _EXTENSION = "client.authentication.k8s.io/exec"
 
@@ -34,6 +34,11 @@ class _Answer(msgspec.Struct, rename="camel"):
 
 def run_plugin(plugin: Exec, chosen: Selection) -> PluginStatus:
     where = f"{chosen.user_file}: exec plugin {plugin.command}"
+    command = str(chosen.user_file.parent / plugin.command) if os.sep in plugin.command else plugin.command
+    try:
+        program = permitted_program(command)
+    except UserError as error:
+        raise UserError(f"{where} is not allowed to run: {error}") from None
     interactive = plugin.interactive_mode != "Never" and os.isatty(0)
     if plugin.interactive_mode == "Always" and not interactive:
         raise UserError(f"{where} has interactiveMode Always, but standard input is not a terminal")
@@ -43,10 +48,9 @@ def run_plugin(plugin: Exec, chosen: Selection) -> PluginStatus:
     request = {"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec}
     environment = os.environ | {each.name: each.value for each in plugin.env}
     environment["KUBERNETES_EXEC_INFO"] = msgspec.json.encode(request).decode()
-    command = str(chosen.user_file.parent / plugin.command) if os.sep in plugin.command else plugin.command
     try:
         ended = subprocess.run(
-            [shutil.which(command) or command, *plugin.args],  # Found on our PATH, not on the plugin's.
+            [program, *plugin.args],
             env=environment,
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
