@@ -1,6 +1,7 @@
 """`explain` with no name."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -215,3 +216,12 @@ def test_the_docs_show_real_output(page, monkeypatch):
     assert shown
     for command, text in shown:
         assert run(*command.split()).stdout == text
+
+
+@pytest.mark.parametrize("name", ["web;$(true)", "it's" + "-long" * 40])
+def test_a_name_is_one_word_of_a_printed_command(name):
+    made = workload("Deployment", name, template={"nodeSelector": {"no": "where"}})
+    for asked, target in (("-A", f"deployment/{name}"), (f"deployment/{name}", f"default/{name}-")):
+        (line,) = re.findall("^More: (.*)", ask([node("a"), made], asked).stdout, re.MULTILINE)
+        words = shlex.split(line)
+        assert words[2].startswith(target) and shlex.join(words) == line

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from debug_scheduler.cli import output, scheduling
+from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.words import counted
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def _show(result: Plan) -> None:
         output.show(
             "", output.table(("ADD", "POOL", "ZONE", "LIKE", "FOR"), text.addition_rows(result), right=[0])
         )
-        flags = " ".join(f"--add-node {shlex.quote(f'{each.like}:{each.count}')}" for each in result.add)
+        flags = " ".join(shell_words("--add-node", f"{each.like}:{each.count}") for each in result.add)
         output.show(f"Checked in {counted(result.runs, 'run')} of: simulate {flags}")
     for problem in result.unhelped:
         output.show("", *render_problem(problem, result.runs))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import shlex
 import shutil
 import signal
 import sys
@@ -18,6 +17,7 @@ from debug_scheduler.cli.config_options import ConfigOptions, config_options
 from debug_scheduler.cli.options import files_option
 from debug_scheduler.cli.ui import listen_option
 from debug_scheduler.errors import UserError
+from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.version import NOT_FOUND, Origin, found_in_cluster
 
 if TYPE_CHECKING:
@@ -165,12 +165,12 @@ def _serve(sandbox: Sandbox, make_session: Callable[[], SandboxSession], listene
 
 
 def _welcome(sandbox: Sandbox, url: str, log_file: Path) -> str:
-    kubectl = "kubectl" if shutil.which("kubectl") else shlex.quote(sandbox.kubectl or "kubectl")
+    kubectl = "kubectl" if shutil.which("kubectl") else shell_words(sandbox.kubectl or "kubectl")
     return f"""The sandbox is ready. Open {url}
 
 Or use kubectl, in another terminal:
 
-  export KUBECONFIG={shlex.quote(str(sandbox.kubeconfig))}
+  export KUBECONFIG={shell_words(sandbox.kubeconfig)}
   {kubectl} create deployment web --image=web --replicas=3
   {kubectl} get pods -o wide
 

@@ -239,11 +239,11 @@ def first_fix(result: Explanation) -> Lines:
 class Unwrapped:
     """A command must stay on one line, or it could not be pasted."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, style: str = "none") -> None:
+        self.plain, self._style = text, style
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
-        yield from (Segment(self._text), Segment.line())
+        yield from (Segment(self.plain, console.get_style(self._style)), Segment.line())
 
 
 def own_next_step(result: Explanation) -> str:

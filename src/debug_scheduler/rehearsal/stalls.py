@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from debug_scheduler.emulation.ownership import Ref
+from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.words import listed
 from debug_scheduler.rehearsal.budgets import Budget
 from debug_scheduler.rehearsal.controllers.base import Controller
@@ -111,7 +112,7 @@ def _waits_for(run: Run, unready: list[TrackedPod]) -> Refusal:
         event = "finishes terminating" if pod.is_terminating else "becomes ready"
         text = f"it waits for {pod.name}, which never {event} on the unreachable node {pod.node}"
         return Refusal("NodeUnreachable", text, _FREE_THE_POD)
-    step = f"See why with: debug-scheduler explain {pod}"
+    step = f"See why with: debug-scheduler explain {shell_words(pod)}"
     return Refusal("NotReady", f"it waits for {pod.name}, which is not ready", step)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from debug_scheduler.explanation.text import first_fix, render
+from debug_scheduler.explanation.text import Unwrapped, first_fix, render
+from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.text import printable
 from debug_scheduler.model.words import capitalised, counted, listed, sentence
 from debug_scheduler.triage.names import workload_kind
@@ -18,14 +19,14 @@ _MOST_FINDINGS = 4
 _COLOURS = {"healthy": "green", "fits": "green", "stuck": "red"}
 
 
-def render_triage(result: Triage, width: int) -> Iterator[Text]:
+def render_triage(result: Triage, width: int) -> Iterator[RenderableType]:
     yield from _wrapped(result.verdict, width, style="bold red" if result.findings else "bold green")
     if result.findings:
         yield from _table(result.findings, width)
     for note in result.notes:
         yield from _wrapped(note, width, style="dim")
     if result.findings:
-        yield from _wrapped(f"More: {_command(result.findings[0])}", width, style="dim")
+        yield _more(_command(result.findings[0]))
 
 
 def render_workload(result: WorkloadExplanation, width: int, *, verbose: bool) -> Iterator[RenderableType]:
@@ -50,8 +51,8 @@ def render_workload(result: WorkloadExplanation, width: int, *, verbose: bool) -
         yield from _spread(result.spread, width)
     if pod:
         yield Text()
-        command = f"debug-scheduler explain {pod.pod.namespace}/{pod.pod.name}"
-        yield from render(pod, verbose=True) if verbose else _wrapped(f"More: {command}", width, style="dim")
+        command = shell_words("debug-scheduler", "explain", f"{pod.pod.namespace}/{pod.pod.name}")
+        yield from render(pod, verbose=True) if verbose else [_more(command)]
 
 
 def _table(findings: list[Finding], width: int) -> Iterator[Text]:
@@ -122,7 +123,11 @@ def _workload(finding: Finding) -> str:
 def _command(finding: Finding) -> str:
     is_known = workload_kind(finding.kind) is not None
     target = f"{finding.kind.lower()}/{finding.name}" if is_known else finding.pods[0]
-    return f"debug-scheduler explain {target} -n {finding.namespace}"
+    return shell_words("debug-scheduler", "explain", target, "-n", finding.namespace)
+
+
+def _more(command: str) -> Unwrapped:
+    return Unwrapped(f"More: {_plain(command)}", "dim")
 
 
 def _age(finding: Finding) -> str:

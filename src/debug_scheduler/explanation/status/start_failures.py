@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from debug_scheduler.model.shell import shell_words
+
 
 class Failure(NamedTuple):
     code: str
@@ -10,7 +12,8 @@ class Failure(NamedTuple):
     next_step: str
 
     def about(self, **names: str) -> "Failure":
-        return Failure(self.code, self.cause.format(**names), self.next_step.format(**names))
+        quoted = {key: shell_words(name) for key, name in names.items()}  # A next step may be a command.
+        return Failure(self.code, self.cause.format(**names), self.next_step.format(**quoted))
 
 
 _PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")

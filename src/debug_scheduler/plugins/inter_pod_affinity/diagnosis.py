@@ -30,6 +30,7 @@ from debug_scheduler.model.node import HOSTNAME, Node, domain_of
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.records import Namespace
 from debug_scheduler.model.selectors import EVERYTHING, PodQuery
+from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.typos import meant_by
 from debug_scheduler.model.words import counted, listed
 from debug_scheduler.plugins.inter_pod_affinity.proposals import (
@@ -119,7 +120,7 @@ class PodAffinityDiagnosis(Diagnosis):
                 f"{needs}, but looks in the wrong namespace: such pods are in {listed(namespaces)}"
             )
         if name := next(self._pending(query), None):
-            return Account(f"{needs}, and {name} is itself Pending", f"explain {name}")
+            return Account(f"{needs}, and {name} is itself Pending", shell_words("explain", name))
         if slip := self._misspelt(term):
             return Account(f"{needs}, but the pods have {slip[0]}={slip[2]}")
         return Account(f"{needs}, and none is placed", "start such a pod first")

@@ -5,6 +5,7 @@ from debug_scheduler.manifests.schema import Manifest
 from debug_scheduler.manifests.states import created_at, is_active
 from debug_scheduler.manifests.store import key_of
 from debug_scheduler.model import kinds
+from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.words import counted
 from debug_scheduler.triage.evidence import Evidence
 from debug_scheduler.triage.refusals import Refusal, refusal_of
@@ -89,7 +90,8 @@ class Progress:
         if self._sees_refusals(namespace):
             text = "no Event or object says why"
             return Refusal("NotCreated", text, "If it lasts, check that kube-controller-manager runs")
-        step = f"Look for FailedCreate in kubectl describe {maker['kind'].lower()}/{name} -n {namespace}"
+        command = shell_words("kubectl", "describe", f"{maker['kind'].lower()}/{name}", "-n", namespace)
+        step = f"Look for FailedCreate in {command}"
         return Refusal("NotCreated", "the cause is unknown, as Events or quotas could not be seen", step)
 
 
