@@ -38,19 +38,22 @@ class User:
     def __init__(self, cluster, folder):
         self.cluster, self._folder = cluster, folder
 
-    def shell(self, command, stdin=None):
+    def shell(self, command, stdin=None, *, succeeds=True):
         tools = Path(find_servers().program("kubectl")).parent
         env = {
             "PATH": f"{tools}:{os.defpath}",
             "KUBECONFIG": str(self.cluster.kubeconfig),
             "HOME": str(self._folder),
+            "TMPDIR": str(self._folder),
         }
         done = subprocess.run(
             ["bash", "-o", "pipefail", "-c", command],
-            input=stdin, env=env, capture_output=True, text=True, timeout=90, check=False,
+            input=stdin, env=env, cwd=self._folder, capture_output=True, text=True, timeout=90, check=False,
         )  # fmt: skip
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
+        assert (done.returncode == 0) == succeeds, f"{command}\n{done.stderr}"
         assert SECRET not in command + done.stdout + done.stderr
+        assert not list(self._folder.glob("tmp.*")), "a copy of the object was left behind"
+        return done.stderr
 
     def stuck_pods(self, count=1, namespace="default", app=None):
         def found():

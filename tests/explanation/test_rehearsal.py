@@ -177,9 +177,11 @@ def test_a_stateful_set_is_left_to_make_its_claim_anew():
     )
     (stuck,) = replicas(owner, None)
     stuck["spec"]["volumes"] = mounting("data-web-0")
-    anew, *deletions = fixes(node("a"), STANDARD, wrong, owner, stuck)[0].commands
+    (command,) = fixes(node("a"), STANDARD, wrong, owner, stuck)[0].commands
+    anew, *deletions = command.rsplit(" && ", 2)
     assert "/spec/volumeClaimTemplates/0/spec/storageClassName" in anew and "--cascade=orphan" in anew
     assert [each.split()[2:4] for each in deletions] == [["pvc", "data-web-0"], ["pod", "web-0"]]
+    assert all(each.endswith("--wait=false") for each in deletions)
 
 
 def test_a_claim_that_another_pod_uses_is_not_made_anew():

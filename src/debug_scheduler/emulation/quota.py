@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from debug_scheduler.emulation.admission import container_totals, containers_of, storage_class_of
+from debug_scheduler.emulation.admission import admit, container_totals, containers_of, storage_class_of
 from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.store import Store, finished, is_from_cluster, key_of
+from debug_scheduler.manifests.store import Store, changed, clone, finished, is_from_cluster, key_of
+from debug_scheduler.manifests.values import InvalidManifest
 from debug_scheduler.model import kinds
 from debug_scheduler.model.affinity import PREFERRED, REQUIRED
 from debug_scheduler.model.demand import exact
@@ -127,6 +128,28 @@ class Quotas:
         for quota in self._quotas:
             if _is_in_status(quota, pod) and _covers(quota, pod):
                 self._used[key_of(quota)[1]].subtract(usage_of(pod))
+
+
+def limits_freed_for(store: Store, new: Manifest) -> list[Manifest]:
+    """Returns the namespace's quotas and LimitRanges, if they admit `new` only once its namesake is gone."""
+    namespace, old = key_of(new)[0], store.find(new)
+    limits = [
+        each
+        for kind in (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE)
+        for each in store.all(kind)
+        if key_of(each)[0] == namespace
+    ]
+    if old is None or not limits:
+        return []
+    quotas = Quotas.of(store, namespace)
+    made: Manifest = clone(changed(new, metadata={"uid": None})) | {"status": {}}
+    try:
+        admit(made, store)
+    except InvalidManifest:
+        return []
+    was_refused = quotas.refusal(made)
+    quotas.release(old)
+    return limits if was_refused and not quotas.refusal(made) else []
 
 
 def _is_in_status(quota: Manifest, made: Manifest) -> bool:

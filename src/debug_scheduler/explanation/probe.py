@@ -36,6 +36,9 @@ class Admit(Protocol):
     def quota(self) -> Quota:
         """A fresh count, for one trial."""
 
+    def limits_freed_for(self, new: Manifest) -> list[Manifest]:
+        """Returns the quotas and LimitRanges, if they admit `new` only once its namesake is gone."""
+
 
 class Probe:
     """Has its own sampler and random generator, so that the scheduler's do not move on."""

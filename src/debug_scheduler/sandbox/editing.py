@@ -11,6 +11,7 @@ import msgspec
 from debug_scheduler.annotations.keys import is_result
 from debug_scheduler.documents.reading import BadDocument, parse, to_yaml
 from debug_scheduler.errors import UserError
+from debug_scheduler.explanation.fixes.replacing import SET_AFTER_SUBMISSION
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.manifests.schema import Manifest
 from debug_scheduler.manifests.store import changed, controller_of
@@ -20,7 +21,7 @@ from debug_scheduler.model.label_keys import unmerge_label_keys
 from debug_scheduler.sandbox.copying import COPYING_MANAGER
 from debug_scheduler.sandbox.locating import RefusedText, refusal_of
 from debug_scheduler.sandbox.masking import masked, unmasked, without_hidden
-from debug_scheduler.sandbox.removing import remove_and_wait
+from debug_scheduler.sandbox.replacing import replace
 from debug_scheduler.sandbox.targets import EditTarget, names
 
 _STARTERS = {
@@ -40,7 +41,7 @@ _ASSIGNED = (
     "deletionGracePeriodSeconds",
     "managedFields",
 )
-_DECIDED = ("nodeName", "priority", "preemptionPolicy")  # By the scheduler and by admission.
+_DECIDED = ("nodeName", *SET_AFTER_SUBMISSION)
 _SOURCE = "YAML"
 _FIXED_SPEC = "pod updates may not change"
 
@@ -135,17 +136,13 @@ async def _recreate(api: Api, target: EditTarget, current: Manifest, edited: Man
         raise UserError("only a pod can be saved as a new one")
     if owner := controller_of(current):
         raise UserError(f"{' '.join(owner)} would replace this pod with its own; edit the workload instead")
-    spec, collection = _section(edited, "spec"), target.kind.path(target.namespace)
+    spec = _section(edited, "spec")
     decided = [key for key in _DECIDED if key != "nodeName" or not _is_pinned(current)]
     given = [key for key in decided if spec.get(key) == current["spec"].get(key)]
     fresh = changed(as_new(edited | {"spec": spec}), spec=dict.fromkeys(given))
     with contextlib.suppress(AttributeError, KeyError, TypeError):  # The API server names what is malformed.
         unmerge_label_keys(fresh["spec"])
-    # Under another name, so that the old pod is deleted only once the new one is known to be valid.
-    trial = changed(fresh, metadata={"name": None, "generateName": f"{target.name[:40].rstrip('.')}-"})
-    await api.call("POST", collection, trial, params=_DRY_RUN)
-    await remove_and_wait(api, target)
-    await api.call("POST", collection, fresh, params=_STRICT)
+    await replace(api, target, fresh, _STRICT)
 
 
 def _is_pinned(pod: Manifest) -> bool:

@@ -11,7 +11,8 @@ from debug_scheduler.manifests.schema import Manifest
 from debug_scheduler.manifests.store import Store
 from debug_scheduler.model import kinds
 from debug_scheduler.sandbox.editing import as_new
-from debug_scheduler.sandbox.removing import remove, remove_and_wait
+from debug_scheduler.sandbox.removing import remove
+from debug_scheduler.sandbox.replacing import replace
 from debug_scheduler.sandbox.targets import EditTarget, target_of
 
 
@@ -36,8 +37,9 @@ async def carry_out(api: Api, steps: list[FixStep], objects: Store) -> None:
 async def _make(api: Api, manifest: Manifest, *, replaces: bool) -> None:
     target = target_of(manifest)
     if replaces:
-        await remove_and_wait(api, target, orphans=target.kind is kinds.STATEFUL_SET)
-    await api.call("POST", target.kind.path(target.namespace), manifest)
+        await replace(api, target, manifest, {})
+    else:
+        await api.call("POST", target.kind.path(target.namespace), manifest)
 
 
 async def _add_nodes(api: Api, step: AddingNodes, objects: Store) -> Store:

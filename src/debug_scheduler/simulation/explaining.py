@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from debug_scheduler.emulation.admission import admit
-from debug_scheduler.emulation.quota import Quotas
+from debug_scheduler.emulation.quota import Quotas, limits_freed_for
 from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.errors import UserError
@@ -58,6 +58,9 @@ class _Admission:
 
     def quota(self) -> Quotas:
         return self._quotas.copy()
+
+    def limits_freed_for(self, new: Manifest) -> list[Manifest]:
+        return limits_freed_for(self.store, new)
 
 
 def explain_in(

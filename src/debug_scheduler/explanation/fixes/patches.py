@@ -1,7 +1,6 @@
 """A plan as patches to the objects that the user edits, and as kubectl commands."""
 
 import json
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,18 +13,21 @@ from debug_scheduler.explanation.fixes.editing import (
     needs_new_pod,
     remade_pod,
 )
+from debug_scheduler.explanation.fixes.replacing import SET_AFTER_SUBMISSION, replacing_command
 from debug_scheduler.explanation.fixes.steps import Deleting, FixStep, Making, Patching
+from debug_scheduler.explanation.probe import Admit
 from debug_scheduler.explanation.schema import Patch
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.framework.workload import Workload, controller_of
 from debug_scheduler.model.label_keys import unmerge_label_keys
+from debug_scheduler.model.shell import shell_words
 
 _JOB_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 _MOST_NAMES = 20
 
 
 def patches_of(
-    plan: Plan, stuck: Sequence[Manifest], workload: Workload | None
+    plan: Plan, stuck: Sequence[Manifest], workload: Workload | None, admit: Admit | None
 ) -> tuple[list[Patch], list[str], list[FixStep]]:
     """Also as commands, and as steps. `stuck` starts with the pod that was asked about."""
     edited, _ = edited_objects(plan, workload)
@@ -46,11 +48,11 @@ def patches_of(
     # The pod's controller would make its own replacement, beside the one that kubectl made.
     controlled = [each for each in edited if _is_controlled_pod(each.before) and each.action == "recreate"]
     written = [pair for pair in zip(patches, edited, strict=True) if pair[1] not in (*templated, *controlled)]
-    commands = [_command(patch, each) for patch, each in written]
+    commands = [_command(patch, each, admit) for patch, each in written]
     steps: list[FixStep] = [
         Patching({"kind": patch.kind} | each.before, patch.operations)
         if patch.in_place
-        else Making({"kind": patch.kind} | each.after, replaces=not patch.makes_copy)
+        else Making(_submitted(patch, each), replaces=not patch.makes_copy)
         for patch, each in written
     ]
     deletions, namespace = [], stuck[0]["metadata"].get("namespace", "")
@@ -60,12 +62,11 @@ def patches_of(
         # A StatefulSet would make the claim again before kubectl could, so that is left to it.
         names = [each.before["metadata"]["name"] for each in templated]
         deletions.append(Deleting("PersistentVolumeClaim", namespace, names))
-    for each in deletions:
-        word = "pod" if each.kind == "Pod" else "pvc"
-        commands.append(shlex.join(["kubectl", "delete", word, *each.names, "-n", namespace]))
     if workload and (templated or (needs_new_pod(plan) and not _replaces_pods(workload, plan))):
         deletions.append(_stuck_ones(workload, stuck))
-        commands.append(_deletion(deletions[-1], stuck))
+    commands += [_deletion(each, stuck) for each in deletions]
+    if commands and (deletions or any(each.action == "recreate" for each in edited)):
+        commands = [" && ".join(commands)]  # Nothing may be deleted after a step that failed or was left out.
     return patches, commands, [*steps, *deletions]
 
 
@@ -120,14 +121,20 @@ def _stuck_ones(workload: Workload, stuck: Sequence[Manifest]) -> Deleting:
 
 
 def _deletion(deleting: Deleting, stuck: Sequence[Manifest]) -> str:
-    what = [deleting.kind.lower(), *deleting.names]
-    if len(deleting.names) > _MOST_NAMES:
+    what = _named(deleting.kind, deleting.names)
+    if deleting.kind == "Pod" and len(deleting.names) > _MOST_NAMES:
         shared = set.intersection(*(set(pod["metadata"].get("labels", {}).items()) for pod in stuck))
         if selector := ",".join(f"{key}={value}" for key, value in sorted(shared)):
             what = ["pod", "-l", selector, "--field-selector", "spec.nodeName="]
     # kubectl can wait for ever if a pod's namesake appears at once, as a StatefulSet's does.
     flags = ["--ignore-not-found", "--wait=false"]
-    return shlex.join(["kubectl", "delete", *what, "-n", deleting.namespace, *flags])
+    return shell_words("kubectl", "delete", *what, "-n", deleting.namespace, *flags)
+
+
+def _named(kind: str, names: Sequence[str]) -> list[str]:
+    word = "pvc" if kind == "PersistentVolumeClaim" else kind.lower()
+    is_like_flag = any(name.startswith("-") for name in names)  # Quoting would not hide `--all` from kubectl.
+    return [f"{word}/{name}" for name in names] if is_like_flag else [word, *names]
 
 
 def _patch(edited: EditedObject) -> Patch:
@@ -142,26 +149,45 @@ def _patch(edited: EditedObject) -> Patch:
     )
 
 
-def _command(patch: Patch, edited: EditedObject) -> str:
-    target = shlex.join(
-        [patch.kind.lower(), patch.name, *(["-n", patch.namespace] if patch.namespace else [])]
+def _unset_fields(patch: Patch) -> dict[str, None]:
+    return dict.fromkeys(SET_AFTER_SUBMISSION if patch.kind == "Pod" and not patch.in_place else ())
+
+
+def _submitted(patch: Patch, edited: EditedObject) -> Manifest:
+    made: Manifest = {"kind": patch.kind} | clone(edited.after)
+    for field in _unset_fields(patch):
+        made["spec"].pop(field, None)
+    return made
+
+
+def _command(patch: Patch, edited: EditedObject, admit: Admit | None) -> str:
+    target = shell_words(
+        *_named(patch.kind, [patch.name]), *(["-n", patch.namespace] if patch.namespace else [])
     )
     # A merge patch is easier to read, and spares what a snapshot leaves out. But it replaces lists whole.
     steps = [step for operation in patch.operations for step in operation["path"].split("/")]
+    unset = _unset_fields(patch)
     if any(step.isdigit() or step == "-" for step in steps):
-        change = f"--type=json -p {_quoted(patch.operations)}"
+        # Unlike `remove`, a null does not need the field to be there.
+        nulls = [{"op": "add", "path": f"/spec/{field}", "value": None} for field in unset]
+        change = f"--type=json -p {_quoted([*patch.operations, *nulls])}"
     else:
-        change = f"--type=merge -p {_quoted(_merge_patch(edited.before, edited.after))}"
+        merged = _merge_patch(edited.before, edited.after)
+        if unset:
+            merged["spec"] = merged.get("spec", {}) | unset
+        change = f"--type=merge -p {_quoted(merged)}"
     if patch.in_place:
         return f"kubectl patch {target} {change}"
-    last = "create" if patch.makes_copy else "replace --force"
-    if patch.kind == "StatefulSet":
-        last += " --cascade=orphan"  # Its pods and claims stay, and the new one adopts them.
-    return f"kubectl get {target} -o json | kubectl patch --local -f - -o json {change} | kubectl {last} -f -"
+    if patch.makes_copy:
+        last = "kubectl create -f -"
+    else:
+        limits = admit.limits_freed_for(_submitted(patch, edited)) if admit else []
+        last = replacing_command(edited.before, limits)
+    return f"kubectl get {target} -o json | kubectl patch --local -f - -o json {change} | {last}"
 
 
 def _quoted(value: object) -> str:
-    return shlex.quote(json.dumps(value, separators=(",", ":")))
+    return shell_words(json.dumps(value, separators=(",", ":")))
 
 
 def _merge_patch(old: Any, new: Any) -> Any:

@@ -82,7 +82,7 @@ def _opened(result: PlanResult) -> list[str]:
 
 def _fix(tried: Tried, rehearsal: Rehearsal, case: Case) -> Fix:
     plan, _, result = tried
-    patches, commands, steps = patches_of(plan, rehearsal.stuck, rehearsal.workload)
+    patches, commands, steps = patches_of(plan, rehearsal.stuck, rehearsal.workload, rehearsal.admit)
     added = [_added(model, count, case) for model, count in result.added.items()]
     changes = [change.text for change in plan if not change.new_nodes]
     if added:

@@ -36,7 +36,7 @@ _MOST_ORDERS = 6  # A rollout with up to so many old pods is played with each of
 
 class Rehearsal:
     def __init__(self, probe: Probe, case: Case, admit: Admit | None) -> None:
-        self._probe, self._case, self._admit = probe, case, admit
+        self._probe, self._case, self.admit = probe, case, admit
         self.workload = workload = case.workload
         others = (
             [each for each in workload.pods if each["metadata"]["uid"] != probe.pod.uid] if workload else []
@@ -143,7 +143,7 @@ class Rehearsal:
     def _rehearsed(self, models: Sequence[NewNodes]) -> Iterator[RehearsedCluster]:
         with ExitStack() as stack:
             yield RehearsedCluster(
-                self._probe, self._case, stack, models, self._admit.quota() if self._admit else None
+                self._probe, self._case, stack, models, self.admit.quota() if self.admit else None
             )
 
     def _later_count(self, stateful_set: Manifest) -> int:
@@ -264,8 +264,8 @@ class Rehearsal:
         if self.workload and self.is_outdated and (edits_pod(plan) or self.workload.kind != "Deployment"):
             manifest = from_template(self.workload, manifest)
         made: Manifest | None = remade_pod(plan, manifest)
-        if made and self._admit:
-            made = self._admit(made, edited_objects(plan, None)[1])
+        if made and self.admit:
+            made = self.admit(made, edited_objects(plan, None)[1])
         if made is None:
             raise NotApplicable
         return made
