@@ -1,5 +1,6 @@
 """Changing the policy of a running scheduler."""
 
+import base64
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 from debug_scheduler.annotations import keys
 from e2e.harness import node, pod, wait_for
+from tests.builders.extender import serve
 
 pytestmark = pytest.mark.bare
 
@@ -127,3 +129,48 @@ def test_a_stored_policy_of_format_1_is_in_force_from_the_first_pod(cluster, sta
     cluster.patch("ConfigMap/policy", {"data": {"knobs": "]"}})
     wait_for(lambda: scheduler.metric(RELOADS, result="refused") == 2)
     assert cluster.wait_bound(cluster.create(pod("q")))["spec"]["nodeName"] == "busy"
+
+
+def test_secrets_that_an_earlier_release_stored_leave_with_the_next_change(cluster):
+    def config(*words):
+        command = [sys.executable, "-m", "debug_scheduler", "config", *words, FLAG]
+        return subprocess.run(
+            [*command, f"--kubeconfig={cluster.kubeconfig}"], capture_output=True, text=True
+        )
+
+    policy = HEAD + "extenders: [{urlPrefix: 'http://me:hunter2@127.0.0.1:1', filterVerb: f}]"
+    history = json.dumps([{"compact": True}, {"policy": policy, "compact": True}])
+    data = {"format": "1", "policy": policy, "knobs": "{}", "history": history}
+    cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "policy"}, "data": data})
+    shown = config("history")
+    assert shown.stdout.count("a document for") == 2 and "hunter2" not in shown.stdout
+    for refused in (config("rollback"), config("apply", "--compact")):
+        assert refused.returncode == 2 and "extenders[0].urlPrefix: holds a password" in refused.stderr
+    assert cluster.get("ConfigMap/policy")["data"] == data
+
+    assert "removed from the history" in config("reset", "--wait=0").stderr
+    stored = cluster.get("ConfigMap/policy")
+    assert "hunter2" not in json.dumps(stored)
+    assert json.loads(stored["data"]["history"]) == [{"compact": True}]
+
+
+def test_an_applied_extender_logs_in_from_a_mounted_file(cluster, start_scheduler, tmp_path, monkeypatch):
+    logins = []
+
+    def answer(verb, request, handler):
+        logins.append(handler.headers["Authorization"])
+        return {"NodeNames": ["n"]}
+
+    (netrc := tmp_path / "netrc").write_text("machine 127.0.0.1 login me password first\n")
+    monkeypatch.setenv("DEBUG_SCHEDULER_NETRC", str(netrc))
+    cluster.create(node("n"))
+    start_scheduler(flags=[FLAG])
+    with serve(answer) as server:
+        extender = {"urlPrefix": server.url, "filterVerb": "f", "nodeCacheCapable": True}
+        (policy := tmp_path / "policy.yaml").write_text(f"{HEAD}extenders: [{json.dumps(extender)}]")
+        command = [sys.executable, "-m", "debug_scheduler", "config", "apply", policy, FLAG, "--wait=60"]
+        subprocess.run([*command, f"--kubeconfig={cluster.kubeconfig}"], check=True)
+        cluster.wait_bound(cluster.create(pod("p")))
+        netrc.write_text("machine 127.0.0.1 login me password second\n")
+        cluster.wait_bound(cluster.create(pod("q")))
+    assert [base64.b64decode(each.removeprefix("Basic ")) for each in logins] == [b"me:first", b"me:second"]

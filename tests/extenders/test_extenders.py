@@ -103,6 +103,30 @@ def test_a_password_is_sent_and_never_shown():
     assert "s3cret" not in json.dumps(result.manifest)
 
 
+def test_a_netrc_login_goes_only_to_its_own_host(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEBUG_SCHEDULER_NETRC", str(path := tmp_path / "netrc"))
+    logins, sent = [], []
+    with serve(lambda verb, request, handler: logins.append(handler.headers["Authorization"])) as server:
+        with pytest.raises(UserError, match="netrc cannot be read"):
+            run(server.url)
+        path.write_text("machine 127.0.0.1 login me password two s3cret")
+        with pytest.raises(UserError, match="is not a netrc file") as refusal:
+            run(server.url)
+        assert "s3cret" not in str(refusal.value)
+        for entry in ("machine 127.0.0.1", "machine other.example", "default"):
+            path.write_text(f"{entry} login me password s3cret")
+            run(server.url)
+            sent.append(logins[-1])
+    assert sent == ["Basic " + base64.b64encode(b"me:s3cret").decode(), None, None]
+
+
+@pytest.mark.parametrize("reply", [{"Error": "token=s3cret"}, {"FailedNodes": {"a": "token=s3cret"}}])
+def test_a_secret_in_a_reply_is_hidden(reply):
+    with serve(lambda *_: reply) as server:
+        result = run(server.url)
+    assert "token=<hidden>" in result.message and "s3cret" not in json.dumps(result.manifest)
+
+
 def test_a_victim_must_be_on_its_node():
     nodes = [make_node("a", pods=[make_pod("low", requests={"cpu": 4})])]
     with serve(lambda *_: {"NodeNameToMetaVictims": {"a": {"Pods": [{"UID": "u"}]}}}) as server:

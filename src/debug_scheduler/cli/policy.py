@@ -17,11 +17,17 @@ from debug_scheduler.errors import UserError
 
 if TYPE_CHECKING:
     from debug_scheduler.assembly import Assembler
-    from debug_scheduler.config.stored import StoredPolicy
+    from debug_scheduler.config.stored import Applied, StoredPolicy
     from debug_scheduler.live.policy import ConfigMap, PolicyEditor
     from debug_scheduler.model.version_choice import VersionChoice
 
     _Edit = Callable[[StoredPolicy], StoredPolicy]
+
+_SAFE_WAY = (
+    "Mount a Secret in the scheduler's pod, with the chart's extraVolumes and extraVolumeMounts. Name a "
+    "key's file in tlsConfig.keyFile. Put a user and password in a netrc file, and name that file in the "
+    'scheduler\'s variable DEBUG_SCHEDULER_NETRC. See "Secrets" in docs/extenders.md.'
+)
 
 
 @dataclass(frozen=True)
@@ -75,14 +81,19 @@ def apply(file: Path | None, unchecked: bool, config: ConfigOptions, target: _Ta
     """Put a policy in force, without a restart.
 
     FILE replaces the whole policy. With only --weight or --compact, the document stays and the knobs
-    are replaced. Exits with 2 if the policy is refused; the old one then stays.
+    are replaced. Exits with 2 if the policy is refused; the old one then stays. A policy that holds a
+    password or a private key is always refused.
     """
     from debug_scheduler.assembly import Assembler
     from debug_scheduler.config.fields import as_written
     from debug_scheduler.config.stored import Applied
+    from debug_scheduler.documents.reading import display_name
 
     config = with_file(config, file, required=not (config.weights or config.compact))
     assembler, text = Assembler(config.plugins), None if config.path is None else _read(config.path)
+
+    if config.path and text:
+        _refuse_secrets(Applied(policy=text), display_name(config.path))
 
     def check(*, strict: bool) -> tuple[str, ...]:
         document = (
@@ -135,6 +146,14 @@ def _read(path: Path) -> str:
         raise error.within(display_name(path)) from None
 
 
+def _refuse_secrets(applied: Applied, source: str, *advice: str) -> None:
+    if fields := applied.secret_fields:
+        problem = "holds a password or a private key, which must not be stored in a ConfigMap"
+        raise UserError(
+            "\n".join([*(f"{source}: {field}: {problem}" for field in fields), _SAFE_WAY, *advice])
+        )
+
+
 def _change(target: _Target, assembler: Assembler, edit: _Edit, choice: VersionChoice | None = None) -> None:
     """By the time of `edit`, the assembler has the cluster's version, or the one chosen."""
     import asyncio
@@ -157,9 +176,17 @@ def _change(target: _Target, assembler: Assembler, edit: _Edit, choice: VersionC
             found = found_in_cluster(await read_version(api))
             assembler.features = (choice or VersionChoice()).features(found)
             before = editor.stored(config_map, output.warn)
-            after = edit(before)
+            edited = edit(before)
+            advice = "Then apply a file without the secret, or run `config reset`."
+            _refuse_secrets(edited.current, f"the policy stored in {location}", advice)
+            after = edited.without_secret_history()
             if not target.dry_run:
                 await _store(editor, config_map, after, target)
+                if after != edited:
+                    output.warn(
+                        "earlier policies that held a password or a private key were removed from the "
+                        "history; change those secrets, since the ConfigMap's readers could see them"
+                    )
             return before, after
 
     try:

@@ -50,7 +50,7 @@ def command(
 
     Workloads get their pods, within quotas, and a changed one is rolled out step by step. Then come
     --outage and --drain. A cluster is only read. With -o, the result is a v1 List of the pods as the
-    scheduler would leave them, annotations included.
+    scheduler would leave them, annotations included, but without environment values, commands and arguments.
 
     Exits with 0 if it gets through, 1 if it stalls or may stall, and 2 on bad input.
     """

@@ -11,6 +11,7 @@ from msgspec import Struct
 from debug_scheduler.config.fields import InvalidConfig, read_document
 from debug_scheduler.config.knobs import Knobs
 from debug_scheduler.documents.reading import to_yaml
+from debug_scheduler.documents.secrets import public_text, secret_fields
 from debug_scheduler.errors import UserError
 
 FORMAT = "1"
@@ -42,6 +43,24 @@ class Applied(_Knobs, frozen=True):
                 return to_yaml(as_meant)
         return self.policy
 
+    @property
+    def secret_fields(self) -> list[str]:
+        """These fields of the document hold a password or a private key."""
+        return _secret_fields(self.policy)
+
+
+def _secret_fields(text: str) -> list[str]:
+    try:
+        document = read_document(text)
+    except InvalidConfig:
+        document = {}
+    found = list(secret_fields(document))
+    if document.get("kind") == "ConfigMap" and isinstance(files := document.get("data"), dict):
+        inner = (each for file in files.values() if isinstance(file, str) for each in _secret_fields(file))
+        found = list(inner) or found
+    # A text that was stored by hand may be broken, or have a secret in a comment.
+    return found or (["the document"] if public_text(text) != text else [])
+
 
 class StoredPolicy(NamedTuple):
     current: Applied = Applied()
@@ -59,6 +78,10 @@ class StoredPolicy(NamedTuple):
         if not self.history:
             raise UserError("there is no earlier policy to roll back to")
         return StoredPolicy(self.history[-1], self.history[:-1])
+
+    def without_secret_history(self) -> "StoredPolicy":
+        """Earlier releases stored secrets. An entry goes whole, since it would not work without its own."""
+        return self._replace(history=tuple(each for each in self.history if not each.secret_fields))
 
     def as_data(self) -> dict[str, str]:
         return {

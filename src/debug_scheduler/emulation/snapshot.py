@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from debug_scheduler.documents.reading import PathName, to_yaml, without_gc
-from debug_scheduler.documents.secrets import public_document
+from debug_scheduler.documents.secrets import public_annotations, public_document, with_public_messages
 from debug_scheduler.emulation import claims
 from debug_scheduler.emulation.applying import Applying
 from debug_scheduler.errors import UserError
@@ -65,11 +65,11 @@ class Snapshot:
         taken_at: str | None = None,
         version: Version | None = None,
     ) -> Snapshot:
-        """Objects exactly as an API server gave them: neither checked, copied nor expanded."""
+        """Takes an API server's objects without checking or expanding them. Only their messages change."""
         store = Store()
         store.add_gaps(Unseen.parse(gap) if isinstance(gap, str) else gap for gap in unseen)
         for manifest in objects:
-            store.put(manifest)
+            store.put(with_public_messages(manifest))
         if store.unseen_context or any(map(store.all, kinds.CONTEXT)):
             store.listed = frozenset(kinds.BY_NAME)
         origin = Origin(version, VersionSource.CLUSTER) if version else newest_kubelet(store.all(kinds.NODE))
@@ -228,5 +228,5 @@ def _exported(manifest: Manifest, results: bool, prefixes: tuple[str, ...]) -> M
     if manifest["kind"] in ROLLING_KINDS and "spec" in manifest and (digest := digest_of(manifest)):
         annotations = annotations | {TEMPLATE_DIGEST: digest}
     if annotations:
-        kept["metadata"] = kept["metadata"] | {"annotations": public_document(annotations)}
+        kept["metadata"] = kept["metadata"] | {"annotations": public_annotations(annotations)}
     return kept

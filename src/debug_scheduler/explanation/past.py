@@ -8,6 +8,7 @@ import msgspec
 from debug_scheduler.annotations.keys import PREFIX
 from debug_scheduler.annotations.summary import Summary
 from debug_scheduler.config.catalog import Point
+from debug_scheduler.documents.secrets import public_annotations
 from debug_scheduler.explanation.filtering import fields_of, filtering_of
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, scoreboard_of
@@ -63,7 +64,7 @@ def past_of(probe: Probe, pod: Pod, trace: Trace | None) -> Past:
     condition = pod.scheduled
     failed = condition is not None and condition.status == "False" and not pod.node_name
     message = condition.message if condition and failed and condition.reason != "SchedulingGated" else ""
-    annotations = read_annotations(pod.annotations)
+    annotations = read_annotations(public_annotations(pod.annotations))
     past = Past(history=annotations.history)
     latest = annotations.latest
     if trace is not None:

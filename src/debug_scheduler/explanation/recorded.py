@@ -15,6 +15,7 @@ from debug_scheduler.annotations.history import read_history
 from debug_scheduler.annotations.summary import VERSION, Choice, Summary, read_summary
 from debug_scheduler.cluster.arrays import Ints
 from debug_scheduler.config.catalog import Point
+from debug_scheduler.documents.secrets import without_environment
 from debug_scheduler.engine.registry import BUILT_IN
 from debug_scheduler.explanation import versions
 from debug_scheduler.explanation.ranking import Scoreboard
@@ -129,7 +130,7 @@ class Recorded:
             kubernetes_version=summary.kubernetes_version if summary else "",
             message=message,
             phases=self.phases,
-            extenders={verb: reply for verb, reply in replies.items() if reply},
+            extenders={verb: without_environment(reply) for verb, reply in replies.items() if reply},
             custom=dict(custom),
         )
 

@@ -12,7 +12,7 @@ import numpy as np
 from debug_scheduler.cluster.arrays import Ints, Rows
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.config.schema import Extender
-from debug_scheduler.documents.secrets import public_text
+from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.extenders import wire
 from debug_scheduler.extenders.transport import CallFailed, Transport
 from debug_scheduler.framework.cycle import Cycle, ExtenderError
@@ -56,7 +56,7 @@ class _Extender:
         try:
             yield
         except CallFailed as failure:
-            cause = clip(public_text(str(failure)), _LONGEST_ERROR)
+            cause = clip(public_message(str(failure)), _LONGEST_ERROR)
             self.record(cycle, verb, wire.failure(verb, cause))
             if verb in _POINTS and not self.config.ignorable:
                 raise ExtenderError(_POINTS[verb], self.name, cause) from None
@@ -69,7 +69,7 @@ class HttpExtenders:
         seen: Counter[str] = Counter()
         extenders = []
         for index, config in enumerate(configs):
-            seen[url := config.public_url] += 1
+            seen[url := public_message(config.public_url)] += 1
             name = url if seen[url] == 1 else f"{url} #{seen[url]}"
             extenders.append(_Extender(config, name, f"extenders[{index}]"))
         self._extenders = sorted(extenders, key=lambda extender: extender.config.ignorable)

@@ -4,6 +4,8 @@ import asyncio
 import atexit
 import base64
 import contextlib
+import netrc
+import os
 import ssl
 import threading
 from concurrent.futures import Future
@@ -21,6 +23,7 @@ from debug_scheduler.model.durations import go_duration
 
 # Beyond twice the request, since a reply may hand every node back.
 REPLY_ALLOWANCE = 16 * 1024 * 1024
+_NETRC_VARIABLE = "DEBUG_SCHEDULER_NETRC"
 
 
 class CallFailed(Exception):
@@ -53,16 +56,16 @@ class Transport:
         self._config, self._tls_config = config, config.tls_config or ExtenderTLSConfig()
         self._where, self._courier = f"{where}.tlsConfig", _courier()
         self._headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
-        url = urlsplit(config.url_prefix)
-        if url.username is not None:
-            login = unquote_to_bytes(f"{url.username}:{url.password or ''}")
-            self._headers["Authorization"] = f"Basic {base64.b64encode(login).decode()}"
+        self._url = urlsplit(config.url_prefix)
+        self._authorization = self._read_authorization()
         self._pems = self._read_pems()
-        self._tls = self._context(*self._pems) if url.scheme == "https" else None
+        self._tls = self._context(*self._pems) if self._url.scheme == "https" else None
 
     def post(self, verb: str, body: bytes) -> Future[bytes]:
         """The reply's body, or `CallFailed`, within the extender's timeout."""
         self._renew_tls()
+        with contextlib.suppress(UserError):  # A mounted password gets rotated too.
+            self._authorization = self._read_authorization()
         return asyncio.run_coroutine_threadsafe(self._post(verb, body), self._courier.loop)
 
     async def _post(self, verb: str, body: bytes) -> bytes:
@@ -74,7 +77,7 @@ class Transport:
                 self._courier.session.post(
                     url,
                     data=aiohttp.BytesPayload(body),
-                    headers=self._headers,
+                    headers=self._headers | self._authorization,
                     allow_redirects=False,
                     timeout=aiohttp.ClientTimeout(),
                     ssl=self._tls or True,
@@ -92,6 +95,13 @@ class Transport:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise CallFailed(f"cannot call {verb}: {_cause(error)}") from None
         return bytes(reply)
+
+    def _read_authorization(self) -> dict[str, str]:
+        if self._url.username is not None:
+            login = unquote_to_bytes(f"{self._url.username}:{self._url.password or ''}")
+        else:
+            login = _netrc_login(self._url.hostname or "")
+        return {"Authorization": f"Basic {base64.b64encode(login).decode()}"} if login else {}
 
     def _renew_tls(self) -> None:
         """Mounted certificates get rotated. Halfway through that, the old ones stay in use."""
@@ -129,6 +139,21 @@ class Transport:
         except UserError:
             raise UserError(f"{self._where}: {problem}") from None
         return context
+
+
+def _netrc_login(host: str) -> bytes:
+    """A `default` entry is not used, or whoever may write the policy could have it sent to any host."""
+    if not (path := os.environ.get(_NETRC_VARIABLE)):
+        return b""
+    try:
+        hosts = netrc.netrc(path).hosts
+    except OSError as error:
+        raise UserError(f"{_NETRC_VARIABLE}: {path} cannot be read: {error.strerror}") from None
+    except (netrc.NetrcParseError, ValueError):  # Its text may quote a password.
+        expected = "expected lines such as `machine HOST login USER password PASSWORD`"
+        raise UserError(f"{_NETRC_VARIABLE}: {path} is not a netrc file; {expected}") from None
+    entry = next((each for name, each in hosts.items() if name.lower() == host != "default"), None)
+    return f"{entry[0]}:{entry[2]}".encode() if entry else b""
 
 
 def _cause(error: BaseException) -> str:

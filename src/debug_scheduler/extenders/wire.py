@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
+from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.framework.trace import Candidate
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
@@ -150,7 +151,10 @@ def read_filter(body: bytes) -> FilterReply:
 
     def reasons(name: str) -> dict[str, str] | None:
         given = reply.get(name, dict[str, str | None])
-        return None if given is None else {n: clip(why or "", _LONGEST_REASON) for n, why in given.items()}
+        if given is None:
+            return None
+        public = {why: public_message(clip(why or "", _LONGEST_REASON)) for why in set(given.values())}
+        return {node: public[why] for node, why in given.items()}
 
     nodes = None
     if listed := reply.inner("Nodes"):

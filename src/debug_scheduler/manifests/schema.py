@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from debug_scheduler.documents.reading import MAX_DEPTH, TOO_DEEP
-from debug_scheduler.documents.secrets import public_text
+from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.manifests.values import CHOICES, RANGES, RULES, InvalidManifest, field_path, suggestion
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.quantity import nanos
@@ -69,7 +69,9 @@ TEMPLATE_DIGEST = "debug-scheduler/template-digest"  # On a snapshot's workloads
 
 
 class Checker:
-    """Copies manifests without their nulls and with quantities as text, or raises `InvalidManifest`.
+    """Copies manifests without nulls or their messages' secrets, and with quantities as text.
+
+    It raises `InvalidManifest` for a mistake.
 
     The table is compiled into closures once, since a large snapshot has millions of fields.
     """
@@ -90,6 +92,8 @@ class Checker:
         return self._record(kind)(manifest), self._doubts
 
     def _compile(self, kind: str | None, field: str) -> _Check:
+        if field.endswith(".message"):  # Explanations quote these.
+            return partial(_message, _string if kind else shallow)
         if kind is None or kind == "any":
             return shallow
         if kind.startswith("[]"):
@@ -194,6 +198,10 @@ def _string(value: Any) -> str:
     if isinstance(value, int | float):
         raise InvalidManifest(f"{_mismatch('text', value)}; put it in quotes")
     raise _mismatch("text", value)
+
+
+def _message(check: _Check, value: Any) -> Any:
+    return public_message(value) if isinstance(value, str) else check(value)
 
 
 def _time(value: Any) -> str:
@@ -325,7 +333,7 @@ def _scrub(value: Manifest, record: str, annotations: tuple[str, ...]) -> Manife
         }:
             copy["annotations"] = kept
     elif "message" in copy:
-        copy["message"] = public_text(copy["message"])
+        copy["message"] = public_message(copy["message"])
     elif record == "PodSpec" and "volumes" in copy:
         copy["volumes"] = [volume for volume in copy["volumes"] if len(volume) > 1]
         if not copy["volumes"]:

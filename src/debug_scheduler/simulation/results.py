@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from debug_scheduler.documents.secrets import public_pod
 from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
-from debug_scheduler.manifests.schema import Manifest
+from debug_scheduler.manifests.schema import RESULT_ANNOTATIONS, Manifest
 from debug_scheduler.manifests.values import suggestion
 from debug_scheduler.simulation.verdict import Verdict
 
@@ -63,5 +64,6 @@ class Simulation:
         return [result for result in self.pods if result.state in ("Pending", "Gated")]
 
     def to_list(self) -> dict[str, Any]:
-        """The pods as a v1 List."""
-        return {"apiVersion": "v1", "kind": "List", "items": [result.manifest for result in self.pods]}
+        """Returns the pods as a v1 List, without environment values, commands and other secrets."""
+        items = [public_pod(result.manifest, RESULT_ANNOTATIONS) for result in self.pods]
+        return {"apiVersion": "v1", "kind": "List", "items": items}

@@ -8,6 +8,7 @@ from typing import Literal
 
 from debug_scheduler.annotations.waiting import read_wait
 from debug_scheduler.cluster.arrays import Ints
+from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation.reasons import recognised
 from debug_scheduler.explanation.schema import Shape
@@ -155,7 +156,7 @@ def _cause_of(pod: Pod, inventory: ClusterCopy) -> str:
     if pod.nominated_node:
         return "waiting for evicted pods to leave"
     if pod.scheduled is not None and pod.scheduled.message:
-        return cause_in(pod.scheduled.message)
+        return cause_in(public_message(pod.scheduled.message))
     if pod.uid in inventory.messages:
         return cause_in(inventory.messages[pod.uid]) or "would fit, and waits for its scheduler"
     return "not tried yet"

@@ -11,10 +11,11 @@ from debug_scheduler.annotations.keys import OLD_PREFIX, is_result
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.config.describe import effective
 from debug_scheduler.config.settings import Settings
+from debug_scheduler.documents.secrets import may_hold_environment, public_annotations
 from debug_scheduler.errors import UserError
 from debug_scheduler.explanation import Explanation
 from debug_scheduler.model.pod import Pod
-from debug_scheduler.sandbox.masking import masked, may_hold_environment
+from debug_scheduler.sandbox.masking import masked
 from debug_scheduler.sandbox.session import SandboxSession
 from debug_scheduler.simulation.explaining import explain_if_deleted
 from debug_scheduler.triage.names import workload_kind
@@ -200,6 +201,6 @@ def _is_abridged(result: Explanation) -> bool:
 def _annotations(pod: Pod) -> dict[str, str]:
     return {
         key: "(hidden: it may hold environment values)" if may_hold_environment(key, value) else value
-        for key, value in pod.annotations.items()
+        for key, value in public_annotations(pod.annotations).items()
         if not is_result(key) and not key.startswith(OLD_PREFIX)
     }

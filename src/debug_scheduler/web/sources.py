@@ -5,6 +5,7 @@ import structlog
 
 from debug_scheduler.assembly import Assembler, Policy
 from debug_scheduler.config.settings import Settings
+from debug_scheduler.documents.secrets import with_public_messages
 from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.errors import UserError
@@ -62,6 +63,7 @@ class ClusterBackend(Backend):
             if error.status != 404:
                 raise
             return None
+        raw = msgspec.json.encode(with_public_messages(msgspec.json.decode(raw)))
         return decode_pod(raw, self.scheduler.cluster.features, whole=True)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from debug_scheduler.cluster.state import Cluster
+from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.framework.effects import Remote
 from debug_scheduler.model.device_claims import AllocatedDevice, ResourceClaim
 from debug_scheduler.model.pod import Condition
@@ -90,6 +91,6 @@ def _problem(written: ResourceClaim, claim: ResourceClaim | None) -> str:
     if claim.status.allocation != written.status.allocation:
         return f"claim {written} got deallocated in the meantime"
     if failed := failure(claim):
-        name, message = claim.metadata.name, json.dumps(failed.message, ensure_ascii=False)
+        name, message = claim.metadata.name, json.dumps(public_message(failed.message), ensure_ascii=False)
         return f"device binding failed: claim={name}, reason={failed.reason}, message={message}"
     return ""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
+from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.framework.diagnosis import BY_NEED, Account, Case, Confinement, Diagnosis, NodeFinding
 from debug_scheduler.framework.proposals import Proposal
 from debug_scheduler.framework.reasons import Reason
@@ -122,7 +123,7 @@ class DevicesDiagnosis(Diagnosis):
     def _given_up(self) -> Iterator[str]:
         for claim in self._fitting.given_up if self._fitting else ():
             if failed := conditions.failure(claim):
-                why = failed.message or failed.reason
+                why = public_message(failed.message) or failed.reason
                 yield f"a device of claim {claim.metadata.name} reports {failed.type} ({why})"
             else:
                 yield f"claim {claim.metadata.name} waited too long for {listed(conditions.pending(claim))}"
