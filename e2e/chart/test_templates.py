@@ -272,6 +272,11 @@ def test_any_release_name_gives_a_valid_service_name(name):
         ({"serviceAccount": {"create": False}}, "serviceAccount.name"),
         ({"ui": {"port": 10251}}, "must differ"),
         ({"annotations": {"nodeKiB": -1}}, "nodeKiB"),
+        ({"config": {"extenders": [{"urlPrefix": "https://u:p@extender"}]}}, "mount it from a Secret"),
+        (
+            {"config": {"extenders": [{"urlPrefix": "https://e", "tlsConfig": {"keyData": "eA=="}}]}},
+            "a Secret",
+        ),
         ({"adoption": {"enabled": True}, **SHADOW}, "shadow mode binds none"),
         ({"adoption": {"enabled": True}, "schedulerName": "x" * 64}, "at most 63"),
     ],

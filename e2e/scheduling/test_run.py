@@ -94,7 +94,7 @@ def test_500_pods_on_room_for_400_and_then_on_1000_nodes(cluster, start_schedule
     assert not cluster.list("Pod", fieldSelector="spec.nodeName=")
 
     wait_for(lambda: scheduler.metric("scheduler_cache_size", type="nodes") == 1000)
-    for own_kib, details in ((0, ["compact"]), (250, ["compact", "summary"]), (255, [None])):
+    for own_kib, details in ((0, ["compact"]), (220, ["compact", "summary"]), (225, [None])):
         bound = cluster.wait_bound(
             cluster.create(pod(f"own-{own_kib}", annotations={"own": "x" * (own_kib << 10)}))
         )

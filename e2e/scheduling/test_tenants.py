@@ -26,7 +26,7 @@ def test_only_the_pods_own_node_is_named_until_the_namespace_is_labelled(cluster
         return sum(name in json.dumps(made[-1]) for name in NODES)
 
     assert [nodes_learnt("team"), nodes_learnt("team", "9"), nodes_learnt("default")] == [1, 0, 6]
-    assert summary_of(made[1])["reasons"] == {"InsufficientResource": 6}
+    assert summary_of(made[1])["reasons"] == {"Insufficient:cpu": 6}
     command = [sys.executable, "-m", "debug_scheduler", "explain", "p0", "-n", "team"]
     told = subprocess.check_output([*command, f"--kubeconfig={cluster.kubeconfig}"], text=True)
     assert "debug-scheduler/show-all-nodes=true" in told

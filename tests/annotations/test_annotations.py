@@ -174,7 +174,7 @@ def test_a_nodes_room_is_never_exceeded(seed):
         assert limited_by == (None if result.detail == "full" else "nodeBudget")
 
 
-@pytest.mark.parametrize(("own_kib", "detail"), [(190, "compact"), (223, "summary"), (225, "none")])
+@pytest.mark.parametrize(("own_kib", "detail"), [(205, "compact"), (223, "summary"), (225, "none")])
 def test_32_kib_stay_free_and_the_summary_says_why_there_is_not_more(own_kib, detail):
     existing = {"own": "x" * (own_kib << 10)}
     result = written(world(50).judge(pod("p")), existing)

@@ -24,6 +24,12 @@
 {{- fail "config.leaderElection would not match the RBAC: use the top-level leaderElection value" -}}
 {{- end -}}
 
+{{- range $index, $extender := .Values.config.extenders -}}
+{{- if or (regexMatch "://[^/]*@" (toString $extender.urlPrefix)) ($extender.tlsConfig).keyData -}}
+{{- fail (printf "config.extenders[%d] holds a password or a private key, which must not be stored in a ConfigMap: mount it from a Secret, as \"Secrets\" in docs/extenders.md shows" $index) -}}
+{{- end -}}
+{{- end -}}
+
 {{- $names := list -}}
 {{- range (include "debug-scheduler.config" . | fromYaml).profiles -}}
 {{- if has .schedulerName $names -}}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from debug_scheduler.cluster.view import Moves, View
+from debug_scheduler.cluster.view import View
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.engine.preview import rejections_by
 from debug_scheduler.engine.profile import Profile
@@ -33,11 +33,10 @@ class Contention:
         """Whether the pending `rival` could use the node that `ours` names, but not once `ours` is there."""
         if ours.node_name not in self._cluster.nodes.row_of:
             return False
-        added = Moves([ours], np.zeros(1, np.intp), np.ones(1, np.int64))
-        if not any(
-            plugin.picks_for(ours) and plugin.picks_for(rival) for plugin in self._plugins
-        ) and not any(self._refusals(rival, ours.node_name, self._reading_pods(), added)):
-            return False
+        if not any(plugin.picks_for(ours) and plugin.picks_for(rival) for plugin in self._plugins):
+            with self._cluster.supposing(placed=[ours]):
+                if not any(self._refusals(rival, ours.node_name, self._reading_pods())):
+                    return False
         may_evict = rival.spec.may_preempt and rival.priority > ours.priority
         refusals = self._refusals(rival, ours.node_name, self._plugins)
         return all(may_evict and not rejection.unresolvable for _, rejection in refusals)
@@ -69,10 +68,8 @@ class Contention:
     def _reading_pods(self) -> list[Plugin]:
         return [plugin for plugin in self._plugins if not plugin.blind_to_pods]
 
-    def _refusals(
-        self, pod: Pod, node: str, plugins: Sequence[Plugin], *moves: Moves
-    ) -> Iterator[tuple[Plugin, Rejection]]:
-        view = View(self._cluster, np.array([self._cluster.nodes.row_of[node]], np.intp), moves)
+    def _refusals(self, pod: Pod, node: str, plugins: Sequence[Plugin]) -> Iterator[tuple[Plugin, Rejection]]:
+        view = View(self._cluster, np.array([self._cluster.nodes.row_of[node]], np.intp))
         cycle = self._scheduler.cycle(pod)
         for plugin in plugins:
             if rejection := rejections_by(plugin, cycle, view)[0]:

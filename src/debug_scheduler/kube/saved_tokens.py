@@ -79,14 +79,14 @@ def _with_tokens(content: bytes, user: str, tokens: Mapping[str, str]) -> bytes:
     text = content.decode(encoding)
     for field, token in tokens.items():
         text = _with_field(text, _provider_config(text, user), field, token)
-    written = {key.value: value.value for key, value in _provider_config(text, user).value}
+    written = {name: value.value for name, (_, value) in _fields(_provider_config(text, user)).items()}
     if any(written.get(field) != token for field, token in tokens.items()):
         raise ValueError(f"the tokens of user {user!r} are written in a way that cannot be edited")
     return text.encode(encoding)
 
 
 def _with_field(text: str, config: yaml.MappingNode, field: str, token: str) -> str:
-    fields = {key.value: (key, value) for key, value in config.value}
+    fields = _fields(config)
     if field not in fields:
         beside = fields["refresh-token"][0].start_mark
         newline = "\r\n" if "\r\n" in text else "\n"
@@ -100,18 +100,21 @@ def _with_field(text: str, config: yaml.MappingNode, field: str, token: str) -> 
     return text[:start] + before + json.dumps(token) + old[len(old.rstrip()) :] + text[end:]
 
 
+def _fields(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    """Returns the key and the value of each field of a mapping, including those that `<<` merges into it."""
+    own, merged = {}, {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if key.tag != "tag:yaml.org,2002:merge":
+            own[key.value] = key, value
+            continue
+        for base in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
+            merged |= _fields(base)
+    return merged | own
+
+
 def _provider_config(text: str, user: str) -> yaml.MappingNode:
     def child(node: yaml.Node | None, key: str) -> yaml.Node | None:
-        if not isinstance(node, yaml.MappingNode):
-            return None
-        own = [value for name, value in reversed(node.value) if name.value == key]
-        merged = [value for name, value in node.value if name.tag == "tag:yaml.org,2002:merge"]
-        bases = [
-            base
-            for each in merged
-            for base in (each.value if isinstance(each, yaml.SequenceNode) else [each])
-        ]
-        return next(filter(None, (*own, *(child(base, key) for base in bases))), None)
+        return _fields(node).get(key, (None, None))[1]
 
     users = child(yaml.compose(text, Loader), "users")
     for entry in users.value if users else ():

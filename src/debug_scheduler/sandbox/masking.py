@@ -6,16 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from debug_scheduler.annotations.keys import go_json
-from debug_scheduler.documents.secrets import is_secret
+from debug_scheduler.documents.secrets import is_secret, may_hold_environment
 from debug_scheduler.errors import UserError
 
 _PLACEHOLDER = re.compile(r"<hidden .+>")
-_ENVIRONMENT = re.compile(r"""\benv\\*["']?\s*:""")
-
-
-def may_hold_environment(key: str, annotation: str) -> bool:
-    """kubectl and other tools keep a copy of the whole manifest in an annotation."""
-    return key.endswith("last-applied-configuration") or bool(_ENVIRONMENT.search(annotation))
 
 
 def masked(document: Any) -> Any:
