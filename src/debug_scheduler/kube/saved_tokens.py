@@ -100,9 +100,13 @@ def _with_field(text: str, config: yaml.MappingNode, field: str, token: str) -> 
     return text[:start] + before + json.dumps(token) + old[len(old.rstrip()) :] + text[end:]
 
 
-def _fields(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+_Fields = dict[str, tuple[yaml.Node, yaml.Node]]
+
+
+def _fields(node: yaml.Node | None) -> _Fields:
     """Returns the key and the value of each field of a mapping, including those that `<<` merges into it."""
-    own, merged = {}, {}
+    own: _Fields = {}
+    merged: _Fields = {}
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         if key.tag != "tag:yaml.org,2002:merge":
             own[key.value] = key, value
