@@ -21,6 +21,7 @@ from debug_scheduler.kube.credentials import Credentials
 from debug_scheduler.kube.reflector import INACTIVITY_TIMEOUT, UNFINISHED
 from debug_scheduler.live.process import new_loop
 from debug_scheduler.live.state_lock import start_thread
+from debug_scheduler.live.watching.departures import FilteredWatch
 from debug_scheduler.logs import Outage
 from debug_scheduler.model.kinds import POD
 
@@ -42,7 +43,7 @@ class Listener(Protocol):
         """An unscheduled pod is new or has changed."""
 
     def pod_left(self, uid: str) -> None:
-        """The pod is bound, finished or deleted."""
+        """A pod that was reported is bound, finished or deleted."""
 
 
 async def run_intake(
@@ -73,6 +74,7 @@ class _KopfThread:
         self._inactivity_timeout = inactivity_timeout
         self._stop: Future[None] = Future()
         self._logged_in_at = -1.0
+        self._shown: set[str] = set()
         self._outage = Outage(log, "watch unscheduled pods")
 
     def run(self) -> None:
@@ -98,6 +100,7 @@ class _KopfThread:
             await asyncio.wait([stopped], timeout=backoff(failures))
 
     async def _operate(self) -> None:
+        self._shown.clear()
         registry = kopf.OperatorRegistry()
         sessions = contextlib.AsyncExitStack()
 
@@ -167,6 +170,7 @@ class _KopfThread:
                 await self._credentials.refresh(login)
         elif is_watch:
             self._outage.ended()
+            response.content = FilteredWatch(response.content, self._shown)  # type: ignore[assignment]
         elif is_list:
             self._post(self._listener.watching_from, (await response.json())["metadata"]["resourceVersion"])
         return response

@@ -29,6 +29,9 @@ class _Known:
     is_hanging: bool = False
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    def covers(self, total: int, longest: int) -> bool:
+        return self.is_hanging or (total <= self.total and longest <= self.longest)
+
 
 class StatusCheck:
     def __init__(self, dry_run: Callable[[Pod, Mapping[str, str | None]], Awaitable[object]]) -> None:
@@ -42,18 +45,19 @@ class StatusCheck:
         if known is None or known.expires_at < now:
             self._known = {name: each for name, each in self._known.items() if each.expires_at >= now}
             known = self._known[pod.namespace] = _Known(now + _REMEMBERED_SECONDS)
+        values = {key: value or "" for key, value in draft.values.items()}
+        total, longest = size_of(pod.annotations | values), max(map(len, values.values()))
+        if known.covers(total, longest):
+            return
         try:
             # The pods of a burst share one dry run.
             async with asyncio.timeout(_PATIENCE_SECONDS), known.lock:
-                await self._find_out(known, pod, draft)
+                if not known.covers(total, longest):
+                    await self._find_out(known, pod, draft, total, longest)
         except TimeoutError:
             known.is_hanging = True
 
-    async def _find_out(self, known: _Known, pod: Pod, draft: Draft) -> None:
-        values = {key: value or "" for key, value in draft.values.items()}
-        total, longest = size_of(pod.annotations | values), max(map(len, values.values()))
-        if known.is_hanging or (total <= known.total and longest <= known.longest):
-            return
+    async def _find_out(self, known: _Known, pod: Pod, draft: Draft, total: int, longest: int) -> None:
         try:
             refusal = known.refusals.get(draft.detail) or await self._refusal_of(pod, draft)
         except ApiError:
