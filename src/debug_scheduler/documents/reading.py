@@ -18,7 +18,6 @@ from typing import IO, Any
 import msgspec
 import yaml
 
-from debug_scheduler.documents import yaml_blocks
 from debug_scheduler.errors import UserError
 
 MAX_BYTES = 512 * 2**20
@@ -32,7 +31,6 @@ PathName = str | os.PathLike[str]
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".yaml.gz", ".yml.gz", ".json.gz")
 _FLOW_YAML_BYTES = 4 * 2**20  # Larger text that starts like JSON is broken JSON, and slow to try as YAML.
-_LARGE_YAML = 2**18
 _MOST_WARNINGS = 20
 _BLANKS = re.compile(r"\s*")
 _WORDS = {
@@ -194,10 +192,6 @@ def _parse_json(text: str, name: str, strict: bool) -> list[tuple[str, Any]]:
 
 def _parse_yaml(text: str, name: str, warnings: list[str] | None) -> list[tuple[str, Any]]:
     text = text.replace("\n\ufeff", "\n")  # Files joined with `cat` carry their byte order marks along.
-    if len(text) >= _LARGE_YAML:
-        with contextlib.suppress(yaml_blocks.Unusual):
-            documents = yaml_blocks.BlockReader(_parse_block, _plain).documents(text)
-            return [(f"{name}:{line}", value) for line, value in documents]
     try:
         return _YamlReader(text, name, warnings).documents()
     except yaml.MarkedYAMLError as error:
@@ -209,18 +203,6 @@ def _parse_yaml(text: str, name: str, warnings: list[str] | None) -> list[tuple[
         raise _BadSyntax(name, f"not valid YAML: {problem}{hint}", position) from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise _BadSyntax(name, f"not valid YAML: {str(error).splitlines()[0]}") from None
-
-
-def _parse_block(text: str) -> Any:
-    try:
-        reader = _YamlReader(text, "", None)
-        ((_, value),) = reader.documents()
-        count_values(value, yaml_blocks.DEEPEST + 2)
-    except (yaml.YAMLError, BadDocument, ValueError, RecursionError):
-        raise yaml_blocks.Unusual from None
-    if reader.has_anchors or "\n..." in text or "\n---" in text:
-        raise yaml_blocks.Unusual
-    return value
 
 
 def _plain(word: str) -> Any:
@@ -247,10 +229,6 @@ class _YamlReader:
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._aliased = 0
         self._strings: dict[str, str] = {}
-
-    @property
-    def has_anchors(self) -> bool:
-        return bool(self._anchors)
 
     def documents(self) -> list[tuple[str, Any]]:
         documents = []
