@@ -1,5 +1,6 @@
 """A question never changes the scheduler."""
 
+import copy
 import random
 
 import pytest
@@ -64,7 +65,7 @@ def state_of(scheduler):
         [(each.unschedulable, each.taints, each.allocatable) for each in nodes.nodes],
         (nodes.requested("cpu").tolist(), dict(Ledger.of(cluster).taken)),
         {uid: (entry.state, entry.woken) for uid, entry in scheduler.queue.entries.items()},
-        (dict(scheduler.queue.incoming), scheduler._random.getstate()),
+        (dict(scheduler.queue.incoming), scheduler.random.getstate()),
     )
 
 
@@ -155,6 +156,34 @@ def test_questions_change_no_later_decision(seed, monkeypatch):
         assert asked.found == left_alone.found
         for name in dice.sample(list(asked.pods), min(len(asked.pods), 2)):
             ask(asked.scheduler, asked.pods[name])
-        assert asked.scheduler._random.getstate() == left_alone.scheduler._random.getstate()
+        assert asked.scheduler.random.getstate() == left_alone.scheduler.random.getstate()
     assert asked.found
     assert state_of(asked.scheduler) == state_of(left_alone.scheduler)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_changes_that_are_undone_change_no_later_decision(seed):
+    left_alone, undone, dice = Recorded(seed), Recorded(seed), random.Random(seed)
+    cluster = undone.cluster
+    for _ in range(50):
+        left_alone.step()
+        undone.step()
+        assert undone.found == left_alone.found
+        undo = cluster.checkpoint()
+        profile = copy.copy(next(iter(undone.scheduler.profiles.values())))
+        profile.sampler = sampling.Sampler(100)
+        other = undone.scheduler.with_only(profile, None, seed)
+        for uid in dice.sample(list(cluster.pods), min(len(cluster.pods), 2)):
+            cluster.remove_pod(uid)
+        inner = cluster.checkpoint()
+        cluster.remove_node(dice.choice(NODES))
+        cluster.put_node(decode_node(raw(with_image(node(dice.choice([*NODES, "new"]))))))
+        for entry in undone.scheduler.queue.entries.values():
+            if entry.pod.uid not in cluster.pods and (decision := other.attempt(entry.pod)).node:
+                other.admit(decision)
+        if dice.random() < 0.5:
+            inner()
+        undo()
+    ours, theirs = state_of(undone.scheduler), state_of(left_alone.scheduler)
+    assert ours[1:] == theirs[1:] and list(map(sorted, ours[0])) == list(map(sorted, theirs[0]))
+    assert undone.cluster.nodes.names == left_alone.cluster.nodes.names

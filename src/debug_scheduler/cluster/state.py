@@ -1,12 +1,13 @@
 """Everything that an attempt reads, kept current one change at a time."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from debug_scheduler.cluster.journal import Journal, Undo
 from debug_scheduler.cluster.nodes import NodeTable
 from debug_scheduler.cluster.nominees import Nominees
 from debug_scheduler.model import kinds
@@ -35,7 +36,8 @@ class Index:
     """Derived state that follows the cluster. `Cluster.index` makes one on first use and replays the present.
 
     A row's pods are always removed before its node is. A pod is reported again only if its footprint changed.
-    `Cluster.supposing` is reported as changes and their reverse, which must leave the index as it was.
+    A change that is undone is reported in reverse. If that would not leave the index as it was, the index
+    adds its own step to `Cluster.journal`, which then runs after that report.
     """
 
     def __init__(self, cluster: "Cluster") -> None:
@@ -69,6 +71,8 @@ class Cluster:
         self._homeless: dict[str, dict[str, Pod]] = {}  # Pods by the name of a node that is not known.
         self._records: dict[Kind, dict[Key, Any]] = {kind: {} for kind in kinds.WATCHED}
         self._indexes: dict[type[Index], Any] = {}
+        self.journal = Journal()
+        self._has_copied_pods = False
 
     def records(self, record_type: type[R]) -> Mapping[Key, R]:
         return self._records[record_type.KIND]
@@ -93,6 +97,7 @@ class Cluster:
         index: I | None = self._indexes.get(index_type)
         if index is None:
             index = index_type(self)
+            was_open, self.journal.is_open = self.journal.is_open, False  # Catching up changes nothing.
             for records in self._records.values():
                 for record in records.values():
                     index.record_changed(None, record)
@@ -100,7 +105,7 @@ class Cluster:
                 index.node_changed(row, None, node)
             for row, pod in self.placed():
                 index.pod_changed(row, pod, 1)
-            self._indexes[index_type] = index
+            self._indexes[index_type], self.journal.is_open = index, was_open
         return index
 
     def update(self, kind: Kind, raw: bytes) -> Change | None:
@@ -141,6 +146,7 @@ class Cluster:
             return None
         for index in self._indexes.values():
             index.record_changed(old, new)
+        self.journal.add(partial(self._put_record, kind, key, old))
         return Change(kind, old, new)
 
     def put_pod(self, pod: Pod) -> Change | None:
@@ -150,6 +156,7 @@ class Cluster:
         self.assumed.discard(pod.uid)
         self.nominated.discard(pod.uid)
         old = self.pods.get(pod.uid)
+        self._journal_pod(pod.uid)
         if old is not None and old.node_name == pod.node_name and old.footprint == pod.footprint:
             self.pods[pod.uid] = self._neighbours(pod.node_name)[pod.uid] = pod
             if (row := self.nodes.row_of.get(pod.node_name)) is not None:
@@ -172,6 +179,7 @@ class Cluster:
         pod = self.pods.get(uid)
         if pod is None:
             return None
+        self._journal_pod(uid)
         self._detach(pod)
         for index in self._indexes.values():
             index.pod_gone(pod)
@@ -181,11 +189,13 @@ class Cluster:
         row = self.nodes.row_of.get(node.name)
         if row is None:
             self._enter(len(self.nodes), node)
+            self.journal.add(partial(self.remove_node, node.name))
             return Change(kinds.NODE, None, node)
         old = self.nodes.nodes[row]
         self.nodes.put(row, node)
         for index in self._indexes.values():
             index.node_changed(row, old, node)
+        self.journal.add(partial(self.put_node, old))
         return Change(kinds.NODE, old, node)
 
     def remove_node(self, name: str) -> Change | None:
@@ -199,7 +209,24 @@ class Cluster:
         if moved is not None:
             self._enter(row, moved)
             self.nodes.touch(row, touched)
+        self.journal.add(partial(self._restore_node, row, node))
         return Change(kinds.NODE, node, None)
+
+    def checkpoint(self) -> Undo:
+        """Returns a function that undoes every later change, down to the order of nodes and pods.
+
+        Only indexes hear of the undoing. Checkpoints may nest.
+        """
+        table = self.nodes
+        touched, kept = table.touched.copy(), (table.epoch, self.nominated, self.assumed, self.evicting)
+        self.nominated = self.nominated.without("")
+        self.assumed, self.evicting = set(self.assumed), set(self.evicting)
+
+        def restore() -> None:
+            table.epoch, self.nominated, self.assumed, self.evicting = kept
+            np.copyto(table.touched, touched)
+
+        return self.journal.checkpoint(restore)
 
     @contextmanager
     def supposing(
@@ -211,45 +238,54 @@ class Cluster:
         records: Sequence[Record] = (),
         placed: Sequence[Pod] = (),
     ) -> Iterator[None]:
-        """A hypothesis: pods are not placed or not nominated (by UID), or objects are new or different.
+        """Supposes that pods are not placed or not nominated (by UID), or that objects are new or different.
 
-        However it ends, all is as it was, down to the order of pods. Only indexes hear of it. Hypotheses
-        may nest, and nothing else may change the cluster while one is open. To suppose a record ends any
-        assumption about it, so that is only for a cluster on which nothing is being scheduled.
+        However the block ends, all is as it was. Nothing else may change the cluster meanwhile.
         """
-        table = self.nodes
-        with ExitStack() as undo:
-
-            def replace(holder: object, attribute: str, value: object) -> None:
-                undo.callback(setattr, holder, attribute, getattr(holder, attribute))
-                setattr(holder, attribute, value)
-
-            touched = table.touched.copy()
-            undo.callback(lambda: np.copyto(table.touched, touched))
-            replace(self, "nominated", self.nominated.without(unnominated))
-            if leaving := [self.pods[uid] for uid in absent if uid in self.pods]:
-                replace(table, "unreadable_pods", dict(table.unreadable_pods))
-                replace(self, "pods", _without(self.pods, absent))
-            for pod in leaving:
-                if (row := table.row_of.get(pod.node_name)) is not None:
-                    self._count(row, pod, -1)
-                    undo.callback(self._count, row, pod, 1)
-                    undo.callback(table.pods.__setitem__, row, table.pods[row])
-                    table.pods[row] = _without(table.pods[row], [pod.uid])
+        undo = self.checkpoint()
+        try:
+            self.nominated.discard(unnominated)
+            for uid in filter(self.pods.__contains__, absent):
+                self._journal_pod(uid)
+                self._detach(self.pods[uid])
             for node in nodes:
-                real = table.nodes[table.row_of[node.name]] if node.name in table.row_of else None
-                if node.images != (real.images if real else {}):  # Their scores depend on history.
-                    raise ValueError(f"a hypothesis cannot change the images of node {node.name}")
-                undo.callback(partial(self.put_node, real) if real else partial(self.remove_node, node.name))
                 self.put_node(node)
             for record in records:
-                kind, key = record.KIND, record.key
-                undo.callback(self._put_record, kind, key, self._records[kind].get(key))
-                self._put_record(kind, key, record)
+                self._put_record(record.KIND, record.key, record)
             for pod in placed:
-                self._attach(pod)
-                undo.callback(self._detach, pod)
+                self.put_pod(pod)
             yield
+        finally:
+            undo()
+
+    def _journal_pod(self, uid: str) -> None:
+        """Call this before the pod is added, changed or removed."""
+        if not self.journal.is_open:
+            return
+        old = self.pods.get(uid)
+        if old is not None and not self._has_copied_pods:  # The original keeps the order of all pods.
+            self.journal.add(partial(self._restore_pods, self.pods))
+            self.pods, self._has_copied_pods = dict(self.pods), True
+        neighbours = dict(self._neighbours(old.node_name)) if old else {}
+        self.journal.add(partial(self._restore_pod, uid, neighbours))
+
+    def _restore_pods(self, pods: dict[str, Pod]) -> None:
+        self.pods, self._has_copied_pods = pods, False
+
+    def _restore_pod(self, uid: str, neighbours: dict[str, Pod]) -> None:
+        if current := self.pods.get(uid):
+            self._detach(current)
+        if old := neighbours.get(uid):
+            on_node = self._neighbours(old.node_name)
+            on_node.clear()
+            on_node.update(neighbours)
+            self._attach(old)
+
+    def _restore_node(self, row: int, node: Node) -> None:
+        moved = self._leave(row) if row < len(self.nodes) else None
+        self._enter(row, node)
+        if moved is not None:
+            self._enter(len(self.nodes), moved)
 
     def _enter(self, row: int, node: Node) -> None:
         self.nodes.put(row, node)

@@ -8,6 +8,7 @@ if decision.outcome is not Outcome.SCHEDULED:
     ...  # Report it and evict `decision.victims`, then `scheduler.release(pod.uid)`.
 """
 
+import copy
 import random
 from collections.abc import Callable
 
@@ -50,15 +51,25 @@ class Scheduler:
         With `adopts_strays`, a pod that names no known profile uses the first.
         """
         self.cluster = cluster or Cluster(settings.features)
-        self.queue = Queue(self.cluster, queue_clock or clock, self.cycle)
+        self.supervisor: Supervisor | None = None  # Without one, users' code may take any time.
+        self.factories, self._clock, self._adopts_strays = factories, clock, adopts_strays
+        self._start_empty(queue_clock or clock, seed)
+        self.configure(settings, extenders)
+
+    def _start_empty(self, queue_clock: Clock, seed: int | None) -> None:
+        self.queue = Queue(self.cluster, queue_clock, self.cycle)
         self.waiting: dict[str, HeldPod] = {}
         self.foreign: dict[str, Pod] = {}  # Pending pods that name no profile of ours, by UID.
         self._at_pre_bind: dict[str, Placement] = {}
         self._called_off: set[str] = set()  # Victims at PreBind that have yet to give their room back.
-        self.supervisor: Supervisor | None = None  # Without one, users' code may take any time.
-        self.factories, self._clock, self._adopts_strays = factories, clock, adopts_strays
-        self._random = random.Random(seed)
-        self.configure(settings, extenders)
+        self.random = random.Random(seed)
+
+    def with_only(self, profile: Profile, extenders: Extenders | None, seed: int) -> "Scheduler":
+        """Returns a scheduler on the same cluster that has an empty queue, and one profile for every pod."""
+        other = copy.copy(self)
+        other._start_empty(lambda: 0.0, seed)
+        other.profiles, other.extenders, other._adopts_strays = {profile.name: profile}, extenders, True
+        return other
 
     def configure(self, settings: Settings, extenders: Extenders | None = None) -> None:
         """Affects only new attempts, and retries the pending pods. Changes nothing if it raises."""
@@ -166,7 +177,7 @@ class Scheduler:
 
     def cycle(self, pod: Pod) -> Cycle:
         trace = Trace(self.cluster.nodes.names, self.settings.revision, str(self.settings.features.version))
-        cycle = Cycle(pod, self.cluster, trace, self._random, self._clock, self.waiting, self.extenders)
+        cycle = Cycle(pod, self.cluster, trace, self.random, self._clock, self.waiting, self.extenders)
         cycle.supervisor, cycle.users_points = self.supervisor, self._profile(pod).users_points
         return cycle
 

@@ -4,6 +4,8 @@ kube-scheduler copies an image's number of holders into its snapshot of a node o
 on it, has changed. So a quiet node is scored with an older number, and here too.
 """
 
+from functools import partial
+
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Ints, RowCounts, Rows
@@ -53,6 +55,11 @@ class _Images(Index):
         if old and new and old.images == new.images:
             return
         epoch = self.cluster.nodes.epoch
+        if self.cluster.journal.is_open:
+            names = (name for node in (old, new) if node for name in node.images)
+            for name in filter(self.by_name.__contains__, names):
+                image = self.by_name[name]
+                self.cluster.journal.add(partial(self._restore, name, image.size, dict(image.history)))
         for name in old.images if old else ():
             self.by_name[name].add(row, -1, epoch)
             if not self.by_name[name].holders.total:
@@ -61,6 +68,10 @@ class _Images(Index):
             if name not in self.by_name:
                 self.by_name[name] = _Image(size)
             self.by_name[name].add(row, 1, epoch)
+
+    def _restore(self, name: str, size: int, history: dict[int, int]) -> None:
+        if image := self.by_name.get(name):
+            image.size, image.history = size, history
 
 
 class ImageLocality(Plugin):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -67,6 +68,7 @@ class Ledger(Index):
         # Not as soon as a pod goes: the queue's hint must first see that it held something.
         while ledger._departed:
             uid = ledger._departed.pop()
+            cluster.journal.add(partial(ledger._departed.add, uid))
             if uid not in ledger.writers:
                 ledger.release(uid)
         return ledger
@@ -85,11 +87,10 @@ class Ledger(Index):
     def reserve(self, pod: str, claim: ResourceClaim, promise: Promise | None) -> None:
         uid = claim.metadata.uid
         if promise is not None and uid not in self.promises:
-            self.promises[uid], promise.claim = promise, claim.key
-            self._count(uid, claim.key, promise.allocation, 1)
+            promise.claim = claim.key
+            self._begin_promise(uid, promise)
         if pod not in claim.consumers:
-            self.users.add(uid, pod)
-            self._claims_of.add(pod, uid)
+            self._link(pod, uid)
 
     def move_promise(self, pod: str, stand_in: ResourceClaim, created: ResourceClaim) -> None:
         promise = self.promises.get(stand_in.metadata.uid)
@@ -136,6 +137,7 @@ class Ledger(Index):
     def pod_gone(self, pod: Pod) -> None:
         if self.holds_for(pod.uid):
             self._departed.add(pod.uid)
+            self.cluster.journal.add(partial(self._departed.discard, pod.uid))
 
     def _catch_up(self, claim: ResourceClaim) -> None:
         uid, version = claim.metadata.uid, claim.metadata.resource_version
@@ -147,12 +149,26 @@ class Ledger(Index):
         for pod in [pod for pod in self.users[uid] if pod in claim.consumers]:
             self._unlink(pod, uid)
 
+    def _link(self, pod: str, claim: str) -> None:
+        if pod not in self.users[claim]:
+            self.cluster.journal.add(partial(self._unlink, pod, claim))
+        self.users.add(claim, pod)
+        self._claims_of.add(pod, claim)
+
     def _unlink(self, pod: str, claim: str) -> None:
+        if pod in self.users[claim]:
+            self.cluster.journal.add(partial(self._link, pod, claim))
         self.users.discard(claim, pod)
         self._claims_of.discard(pod, claim)
 
+    def _begin_promise(self, claim: str, promise: Promise) -> None:
+        self.promises[claim] = promise
+        self._count(claim, promise.claim, promise.allocation, 1)
+        self.cluster.journal.add(partial(self._end_promise, claim))
+
     def _end_promise(self, claim: str) -> None:
         if promise := self.promises.pop(claim, None):
+            self.cluster.journal.add(partial(self._begin_promise, claim, promise))
             self._count(claim, promise.claim, promise.allocation, -1)
 
     def _count(self, uid: str, claim: Key, allocation: Allocation | None, sign: int) -> None:

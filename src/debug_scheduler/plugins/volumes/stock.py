@@ -1,6 +1,7 @@
 """The volumes and capacity that unbound claims can have, less what is reserved."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import TypeVar
 
 from debug_scheduler.cluster.links import Links
@@ -41,24 +42,31 @@ class Stock(Index):
         return [volume for volume in volumes if volume.is_promised_to(claim)]
 
     def assume(self, record: R) -> None:
-        self._file(self.current(self.cluster.records(type(record))[record.key]), -1)
-        self._assumed[type(record), record.key] = record
-        self._file(record, 1)
+        self._set_assumed(type(record), record.key, record)
 
     def forget(self, record: R) -> bool:
         """False if this assumption has already given way to another, or to a newer version."""
         if self._assumed.get((type(record), record.key)) is not record:
             return False
-        self._file(self._assumed.pop((type(record), record.key)), -1)
-        self._file(self.cluster.records(type(record))[record.key], 1)
+        self._set_assumed(type(record), record.key, None)
         return True
 
     def record_changed(self, old: Record | None, new: Record | None) -> None:
         if isinstance(old or new, Claim | PersistentVolume | StorageCapacity) and old != new:
             if old is not None:
-                self._file(self._assumed.pop((type(old), old.key), old), -1)
+                if assumed := self._assumed.pop((type(old), old.key), None):
+                    self.cluster.journal.add(partial(self._set_assumed, type(old), old.key, assumed))
+                self._file(assumed or old, -1)
             if new is not None:
                 self._file(new, 1)
+
+    def _set_assumed(self, kind: type[Record], key: Key, record: Record | None) -> None:
+        stored, before = self.cluster.records(kind)[key], self._assumed.pop((kind, key), None)
+        self.cluster.journal.add(partial(self._set_assumed, kind, key, before))
+        self._file(before or stored, -1)
+        if record is not None:
+            self._assumed[kind, key] = record
+        self._file(record or stored, 1)
 
     def _file(self, record: Record, sign: int) -> None:
         if isinstance(record, StorageCapacity):
