@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from debug_scheduler.emulation.snapshot import Snapshot
+from debug_scheduler import Snapshot
 
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -88,7 +88,7 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = given.keep or Path(folder, "snapshot.json")
-        size = Snapshot.from_objects(objects(given.nodes, given.pods)).save(path)
+        size = Snapshot.from_objects(objects(given.nodes, given.pods)).given.save(path)
         done = subprocess.run([sys.executable, "-m", "debug_scheduler", "explain", "probe", "-f", path])
     if done.returncode not in (0, 1):
         sys.exit(done.returncode)

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from bench import explain_snapshot, workloads
+from debug_scheduler import Snapshot
 from debug_scheduler.documents.reading import to_yaml
-from debug_scheduler.emulation.snapshot import Snapshot
 from tests.builders import objects
 
 

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from bench.explain_snapshot import ZONE, apart, objects, pod
-from debug_scheduler.emulation.snapshot import Snapshot
+from debug_scheduler import Snapshot
 
 REJECTED = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "0 nodes fit"}
 

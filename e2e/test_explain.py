@@ -8,10 +8,10 @@ import pytest
 from e2e.differential.situations import NAMES, load_situation
 from e2e.harness.client import wait_for
 from e2e.kube.support import limited_kubeconfig
+from tests.builders.manifests import run
 from tests.builders.objects import SCHEDULER_NAME, node, pod, resource
 from tests.explanation.asking import patched, probe
 from tests.explanation.stuck import STUCK
-from tests.simulation.builders import run
 
 pytestmark = pytest.mark.bare
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from e2e.harness.client import wait_for
+from tests.builders.manifests import run
 from tests.builders.objects import node, pod, resource
-from tests.simulation.builders import run
 
 pytestmark = pytest.mark.bare
 

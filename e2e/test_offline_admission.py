@@ -3,11 +3,11 @@
 import copy
 import json
 
-from debug_scheduler.emulation.snapshot import Snapshot
-from debug_scheduler.manifests.schema import scrubbed
+from debug_scheduler import Snapshot
 from debug_scheduler.model.quantity import nanos
+from debug_scheduler.objects.schema import scrubbed
 from e2e.harness import node, pod, resource, wait_for
-from tests.simulation.builders import container, workload
+from tests.builders.manifests import container, workload
 
 _AMOUNTS = ("requests", "limits", "overhead", "allocatable", "capacity", "default", "defaultRequest")
 _CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
@@ -144,14 +144,14 @@ def test_defaults_and_admission(cluster):
 
     ours = Snapshot.from_objects([*subjects, *supporting])
     for theirs in live:
-        assert essence(ours.store.find(theirs)) == essence(theirs)
+        assert essence(ours.given.store.find(theirs)) == essence(theirs)
 
     # Without the marks of a stored object, everything is admitted again, and nothing may change.
     unmarked = copy.deepcopy(live)
     for manifest in unmarked:
         del manifest["metadata"]["resourceVersion"]
     for again in (Snapshot.from_objects(live), Snapshot.from_objects(unmarked)):
-        assert [essence(again.store.find(each)) for each in live] == [essence(each) for each in live]
+        assert [essence(again.given.store.find(each)) for each in live] == [essence(each) for each in live]
     assert Snapshot.from_objects(live).warnings == ()
 
 

@@ -11,7 +11,7 @@ import yaml
 from debug_scheduler import Snapshot
 from debug_scheduler.annotations import keys
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
-from tests.simulation.builders import container, names, run, workload, write
+from tests.builders.manifests import container, names, run, workload, write
 
 ZONE = "topology.kubernetes.io/zone"
 SECRET = container(requests={"cpu": "1"}) | {"env": [{"name": "A", "value": "hunter2"}], "args": ["hunter2"]}

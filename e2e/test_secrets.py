@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from debug_scheduler.api import load_policy
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.kube.credentials import load_credentials
 from debug_scheduler.live.state_lock import StateLock
+from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.web.sources import ClusterBackend
 from e2e.harness import node, pod, resource
 
@@ -27,7 +27,7 @@ def test_messages_and_environment_values(cluster, tmp_path):
         return text
 
     async def as_a_page_reads_it():
-        scheduler = load_policy(None, Snapshot()).scheduler(adopts_strays=True)
+        scheduler = load_policy(None, ClusterInput()).scheduler(adopts_strays=True)
         backend = ClusterBackend(scheduler, StateLock(), load_credentials(str(cluster.kubeconfig)))
         async with backend.api:
             return await backend.pod("default", "waiting")

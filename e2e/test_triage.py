@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from debug_scheduler.emulation.snapshot import Snapshot
+from debug_scheduler import Snapshot
 from debug_scheduler.model import kinds
 from e2e.harness.client import wait_for
 from e2e.kube.support import limited_kubeconfig
+from tests.builders.manifests import names, node, pod, resource, run, workload
 from tests.builders.objects import SCHEDULER_NAME
-from tests.simulation.builders import names, node, pod, resource, run, workload
-from tests.triage.clusters import quota, rows
-from tests.triage.test_refusals import CASES
+from tests.explanation.triage.clusters import quota, rows
+from tests.explanation.triage.test_refusals import CASES
 
 OURS = {"schedulerName": SCHEDULER_NAME}
 
@@ -113,4 +113,4 @@ def test_a_snapshot_keeps_context_and_is_quiet_without_it(cluster, tmp_path):
     kubeconfig = limited_kubeconfig(cluster, tmp_path / "kubeconfig", rule)
     assert "Warning" not in run("snapshot", tmp_path / "some.json", "--kubeconfig", kubeconfig).stderr
     some = Snapshot.from_files(tmp_path / "some.json")
-    assert (some.unseen, some.store.has_all(kinds.EVENT, "default")) == ((), False)
+    assert (some.unseen, some.given.store.has_all(kinds.EVENT, "default")) == ((), False)

@@ -1,4 +1,4 @@
-"""Write manifests/fields.json, the table of valid fields, from the `kubernetes` package's models.
+"""Write objects/fields.json, the table of valid fields, from the `kubernetes` package's models.
 
 Importing those models takes two seconds, which is too long for every command. Run this after an
 upgrade of the package: python scripts/generate_fields.py
@@ -15,7 +15,7 @@ from kubernetes.client import models
 
 from debug_scheduler.model.kinds import BY_NAME
 
-TARGET = Path(__file__).parent.parent / "src/debug_scheduler/manifests/fields.json"
+TARGET = Path(__file__).parent.parent / "src/debug_scheduler/objects/fields.json"
 
 # Records of which scheduling reads only these fields. Snapshots hold nothing else of them.
 ONLY = {

@@ -3,7 +3,7 @@
 import pytest
 
 from debug_scheduler import Snapshot, explain
-from debug_scheduler.explanation.text import render
+from debug_scheduler.reports.explanation_text import render
 from e2e.differential.generate import FAMILIES, generate_case
 
 

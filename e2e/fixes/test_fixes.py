@@ -7,11 +7,11 @@ import yaml
 
 from e2e.fixes.user import SECRET, ZONE
 from e2e.harness.client import wait_for
+from tests.builders.manifests import workload
 from tests.builders.objects import node, pod, resource
 from tests.driver import apart, spread
 from tests.explanation.asking import SITUATIONS, taint
-from tests.simulation.builders import workload
-from tests.triage.clusters import quota
+from tests.explanation.triage.clusters import quota
 
 SAMPLES = Path(__file__).parents[2] / "tests" / "samples"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"

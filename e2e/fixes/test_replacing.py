@@ -17,9 +17,9 @@ from e2e.fixes.test_fixes import (
 )
 from e2e.fixes.user import User
 from e2e.harness.client import wait_for
+from tests.builders.manifests import run, write
 from tests.builders.objects import node, pod, resource
-from tests.simulation.builders import run, write
-from tests.triage.clusters import quota
+from tests.explanation.triage.clusters import quota
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 DEFAULT_PRIORITY = resource("scheduling.k8s.io/v1", "PriorityClass", "usual", value=10, globalDefault=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from debug_scheduler.sandbox.servers import find_servers
 from e2e.harness.client import wait_for
+from tests.builders.manifests import run
 from tests.builders.objects import resource, scheduled_condition
-from tests.simulation.builders import run
 
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 SECRET = "hunter2"

@@ -15,7 +15,7 @@ from debug_scheduler.sandbox.stand_ins import StandInNodes
 from e2e.harness import Client, Scheduler, resource
 from e2e.rehearsal.real import Stage
 from e2e.rehearsal.scenarios import OWNER, SHARED, generate
-from tests.simulation.builders import run, write
+from tests.builders.manifests import run, write
 
 SEEDS = [int(each) for each in os.environ.get("REHEARSAL_SEEDS", "1,2,3,4").split(",")]
 # No stand-in sends heartbeats, and no test should wait five minutes for a toleration to run out.

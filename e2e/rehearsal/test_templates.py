@@ -6,7 +6,7 @@ import json
 import pytest
 
 from e2e.harness import node
-from tests.simulation.builders import run, workload, write
+from tests.builders.manifests import run, workload, write
 
 PROBE = {"httpGet": {"port": 80}}
 CONTAINER = {

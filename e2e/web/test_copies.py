@@ -8,8 +8,8 @@ import pytest
 from e2e.harness import Client, node, pod, resource, scheduled_condition, wait_for
 from e2e.rehearsal.scenarios import SHARED, generate
 from e2e.web.support import Command, editor_text, problem_in
-from tests.rehearsal.helpers import SAMPLES, budget, quota
-from tests.simulation.builders import run, workload, write
+from tests.builders.manifests import run, workload, write
+from tests.simulator.helpers import SAMPLES, budget, quota
 
 pytestmark = pytest.mark.bare
 

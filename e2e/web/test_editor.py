@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from e2e.harness import node, pod, wait_for
-from tests.rehearsal.helpers import quota
-from tests.simulation.builders import workload
+from tests.builders.manifests import workload
+from tests.simulator.helpers import quota
 
 pytestmark = pytest.mark.bare
 

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from e2e.harness import node, pod, resource, wait_for
 from e2e.web.support import Command
-from tests.rehearsal.helpers import ZONE, budget
-from tests.simulation.builders import workload
+from tests.builders.manifests import workload
+from tests.simulator.helpers import ZONE, budget
 
 pytestmark = pytest.mark.bare
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from e2e.harness import node, pod, resource
 from e2e.web.support import Command
-from tests.rehearsal.helpers import SAMPLES, budget
+from tests.simulator.helpers import SAMPLES, budget
 
 pytestmark = pytest.mark.bare
 

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from debug_scheduler.api import explain, simulate
-    from debug_scheduler.emulation.snapshot import Snapshot
     from debug_scheduler.errors import UserError
-    from debug_scheduler.explanation import Explanation
-    from debug_scheduler.simulation.results import PodResult, Simulation
+    from debug_scheduler.reports.explanation import Explanation
+    from debug_scheduler.simulator.driver import PodResult
+    from debug_scheduler.whatif.simulation import Simulation
+    from debug_scheduler.whatif.snapshot import Snapshot
 
 __all__ = ["Explanation", "PodResult", "Simulation", "Snapshot", "UserError", "explain", "simulate"]
 
 _HOMES = {
-    "Explanation": "explanation",
-    "PodResult": "simulation.results",
-    "Simulation": "simulation.results",
-    "Snapshot": "emulation.snapshot",
+    "Explanation": "reports.explanation",
+    "PodResult": "simulator.driver",
+    "Simulation": "whatif.simulation",
+    "Snapshot": "whatif.snapshot",
     "UserError": "errors",
     "explain": "api",
     "simulate": "api",

@@ -11,28 +11,28 @@ from debug_scheduler.annotations.rendering import SizeLimits
 from debug_scheduler.assembly import EXTENDERS_MAY_WRITE, Assembler, Policy
 from debug_scheduler.config.settings import Knobs, Settings
 from debug_scheduler.documents.reading import PathName, without_gc
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
-from debug_scheduler.explanation import Explanation
-from debug_scheduler.manifests.finding import Manifests
+from debug_scheduler.explanation.lookup import PodName
+from debug_scheduler.explanation.outlook import Outlook
+from debug_scheduler.explanation.rehearsal.judging import judge
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.gates import parse_gates
 from debug_scheduler.model.version import DEFAULT, Version
 from debug_scheduler.model.version_choice import VersionChoice
+from debug_scheduler.objects.reading import Manifests
 from debug_scheduler.plugin_sdk.builders import manifests_of
 from debug_scheduler.plugin_sdk.objects import Node, Pod
-from debug_scheduler.rehearsal.aftermath import Aftermath, needs_rehearsal
-from debug_scheduler.rehearsal.changes import NodeChanges
-from debug_scheduler.rehearsal.gate import Gate
-from debug_scheduler.rehearsal.judging import judge
-from debug_scheduler.rehearsal.play import refusals_in, simulation_of
-from debug_scheduler.rehearsal.runs import Runs
-from debug_scheduler.rehearsal.start import Start
-from debug_scheduler.simulation.explaining import explain_if_deleted, explain_in, find_pod
-from debug_scheduler.simulation.loading import scheduler_of
-from debug_scheduler.simulation.results import Simulation
+from debug_scheduler.reports.explanation import Explanation
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.simulator.node_changes import NodeChanges
+from debug_scheduler.simulator.runs import Gate, Runs
+from debug_scheduler.simulator.start import Start
+from debug_scheduler.whatif.simulation import Simulation, simulation_of
+from debug_scheduler.whatif.snapshot import Snapshot
+from debug_scheduler.workloads.registry import TYPES
 
 _FOUND = "the configuration among the files"
+_WORKLOADS = [each.KIND for each in TYPES.values()]
 _STRIPPED = (
     "a snapshot holds few annotations and no environment or commands, so an extender or plugin that reads "
     "them may decide otherwise here; keep annotations with `snapshot --keep-annotations PREFIX`"
@@ -47,14 +47,14 @@ Objects = Snapshot | Object | Iterable[Object]
 
 def load_policy(
     config: Config = None,
-    snapshot: Snapshot | None = None,
+    snapshot: ClusterInput | None = None,
     *,
     knobs: Knobs | None = None,
     features: Features | None = None,
     plugins: Sequence[Any] = (),
     call_extenders: bool = False,
 ) -> Policy:
-    """The given configuration, or else the snapshot's, or else the defaults.
+    """Returns the given configuration, or else the snapshot's, or else the defaults.
 
     Every offline command gets its plugins and its extenders here.
     """
@@ -72,12 +72,12 @@ def load_policy(
     return replace(policy, warnings=(*policy.warnings, EXTENDERS_MAY_WRITE)) if policy.extenders else policy
 
 
-def _found_settings(assembler: Assembler, document: Mapping[str, Any], snapshot: Snapshot) -> Settings:
+def _found_settings(assembler: Assembler, document: Mapping[str, Any], snapshot: ClusterInput) -> Settings:
     """One that cannot be used stops nothing while no pod waits. An answer that does need it says so."""
     try:
         return assembler.parse_found(document, _FOUND)
     except UserError as error:
-        if snapshot.pending_pods():
+        if snapshot.pending_pods or any(map(snapshot.store.from_files, _WORKLOADS)):
             raise UserError(f"{error}\nTo use another configuration, pass --config.") from None
         settings, warning = assembler.load(None), f"{str(error).splitlines()[0]}; using the defaults"
         return replace(settings, warnings=(*settings.warnings, warning), left_out={"": (_FOUND,)})
@@ -96,10 +96,10 @@ def _choice(version: str | None, gates: FeatureGates) -> VersionChoice:
         raise UserError(f"feature_gates: {error}") from None
 
 
-def as_snapshot(objects: Objects, choice: VersionChoice | None = None) -> Snapshot:
+def as_input(objects: Objects, choice: VersionChoice | None = None) -> ClusterInput:
     choice = choice or VersionChoice()
     if isinstance(objects, Snapshot):
-        return objects if objects.choice == choice else objects.under(choice)
+        return objects.given if objects.given.choice == choice else objects.given.under(choice)
     alone = isinstance(objects, str | os.PathLike | Mapping | Pod | Node)
     things: Any = [objects] if alone else objects
     given = [each for thing in things for each in manifests_of(thing)]
@@ -110,7 +110,7 @@ def as_snapshot(objects: Objects, choice: VersionChoice | None = None) -> Snapsh
                 manifests.read_files([each])
             else:
                 manifests.add(dict(each) if isinstance(each, Mapping) else each, f"object {index + 1}")
-        return Snapshot(choice=choice).with_manifests(manifests, "default")
+        return ClusterInput(choice=choice).with_manifests(manifests, "default")
 
 
 def simulate(
@@ -140,15 +140,15 @@ def simulate(
     `add_nodes`, `remove_nodes`, `drain`, `outage`, `one_at_a_time` and `surge` are as the command's flags.
     Raises `UserError` for bad input.
     """
-    snapshot = as_snapshot(objects, _choice(kubernetes_version, feature_gates))
+    snapshot = as_input(objects, _choice(kubernetes_version, feature_gates))
     features = snapshot.choice.features(snapshot.origin)
     policy = load_policy(config, snapshot, features=features, plugins=plugins, call_extenders=call_extenders)
     changes = _changes(add_nodes, remove_nodes, drain, outage, one_at_a_time, surge)
-    runs = Runs(Start(snapshot, policy, changes), Gate(), seed=seed, limits=SizeLimits())
+    start = Start.of(snapshot, policy, changes)
+    runs = Runs(start, Gate(), seed=seed, limits=SizeLimits())
     # Merely placing pods stays one run, unless the verdict is asked for.
-    run = runs.shown[0] if needs_rehearsal(snapshot, changes) else runs.first
-    simulation = simulation_of(run)
-    warnings = (*runs.start.snapshot.warnings, *simulation.warnings, *refusals_in(run))
+    simulation = simulation_of(runs.shown[0] if start.is_rehearsal else runs.first, with_refusals=True)
+    warnings = (*start.cluster.given.warnings, *simulation.warnings)
     return replace(simulation, warnings=warnings, _judge=cache(lambda: judge(runs, seed=seed)))
 
 
@@ -183,17 +183,11 @@ def explain(
 
     `pod` is NAME or NAMESPACE/NAME. `nodes` asks "why not there?". The rest is as for `simulate`.
     """
-    snapshot = as_snapshot(objects, _choice(kubernetes_version, feature_gates))
+    snapshot = as_input(objects, _choice(kubernetes_version, feature_gates))
     features = snapshot.choice.features(snapshot.origin)
     namespace, _, name = pod.rpartition("/")
     asked = [nodes] if isinstance(nodes, str) else nodes
     policy = load_policy(config, snapshot, features=features, plugins=plugins, call_extenders=call_extenders)
     changes = _changes(add_nodes, remove_nodes, drain, outage, one_at_a_time, surge)
-    if needs_rehearsal(snapshot, changes):
-        aftermath = Aftermath(snapshot, policy, changes, call_extenders=call_extenders, seed=seed)
-        return aftermath.explain(name, namespace or "default", or_elsewhere=not namespace, nodes=asked)
-    if deleted := explain_if_deleted(snapshot, name, namespace or "default", or_elsewhere=not namespace):
-        return deleted
-    manifest = find_pod(snapshot, name, namespace or "default", or_elsewhere=not namespace)
-    scheduler = scheduler_of(snapshot, policy)
-    return explain_in(snapshot, scheduler, manifest, nodes=asked, call_extenders=call_extenders, seed=seed)
+    outlook = Outlook(snapshot, policy, changes, call_extenders=call_extenders, seed=seed)
+    return outlook.explain(PodName(name, namespace or "default", or_elsewhere=not namespace), nodes=asked)

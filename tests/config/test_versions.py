@@ -10,7 +10,7 @@ from debug_scheduler.config.describe import as_document
 from debug_scheduler.config.settings import Knobs
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.version import MODELLED, Version
-from tests.simulation.builders import run
+from tests.builders.manifests import run
 
 
 def read(minor, profile, knobs=None, **options):

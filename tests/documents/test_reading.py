@@ -7,8 +7,8 @@ from click.testing import CliRunner
 from debug_scheduler.cli import main
 from debug_scheduler.config.stored import Applied
 from debug_scheduler.documents.reading import parse
+from tests.builders.manifests import node, pod, write
 from tests.config.helpers import V1, read
-from tests.simulation.builders import node, pod, write
 
 HEAD = yaml.safe_dump(V1)
 # What `kubectl label --local -o json` 1.34 makes of each.

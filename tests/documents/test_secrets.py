@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from debug_scheduler.cli import main
 from debug_scheduler.documents.secrets import public_annotations, public_document, public_message, public_text
+from tests.builders.manifests import workload
 from tests.builders.objects import node, pod, resource
-from tests.simulation.builders import workload
 
 KEY = "-----BEGIN EC PRIVATE KEY-----\nhunter2\n-----END EC PRIVATE KEY-----\n"
 ENCODED = base64.b64encode(KEY.encode()).decode()

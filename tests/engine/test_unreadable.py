@@ -6,14 +6,14 @@ import tracemalloc
 import msgspec
 import pytest
 
-from debug_scheduler.explanation import explain
-from debug_scheduler.explanation.text import render
+from debug_scheduler.explanation.inquiry import explain
 from debug_scheduler.model import kinds
 from debug_scheduler.model.decode import decode_record
 from debug_scheduler.model.lenient import repaired
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.model.quantity import INT64_MAX
 from debug_scheduler.model.selectors import Requirement
+from debug_scheduler.reports.explanation_text import render
 from tests.builders.objects import node, pod, resource
 from tests.driver import Driver, apart, raw
 

@@ -4,10 +4,13 @@ import copy
 from datetime import UTC, datetime
 from pathlib import Path
 
+import jsonpatch
+
 from debug_scheduler.annotations.rendering import SizeLimits, annotate
-from debug_scheduler.api import as_snapshot, load_policy
-from debug_scheduler.simulation.explaining import explain_in
-from debug_scheduler.simulation.loading import scheduler_of
+from debug_scheduler.api import as_input, load_policy
+from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.model.kinds import POD
+from debug_scheduler.simulator.start import Start
 from tests.builders.objects import pod
 
 SITUATIONS = Path(__file__).parents[2] / "examples" / "situations"
@@ -22,10 +25,14 @@ def taint(key, value="", effect="NoSchedule"):
     return [{"key": key, "value": value, "effect": effect}]
 
 
-def ask(*objects, config=None, plugins=(), **options):
-    snapshot = as_snapshot(list(objects))
-    scheduler = scheduler_of(snapshot, load_policy(config, plugins=plugins))
-    return explain_in(snapshot, scheduler, snapshot.get("Pod", "probe"), **options)
+def evidence_of(objects, config=None, plugins=()):
+    """Returns the cluster as it is given, with nothing simulated."""
+    return Evidence(Start.of(as_input(list(objects)), load_policy(config, plugins=plugins)))
+
+
+def ask(*objects, config=None, plugins=(), name="probe", **options):
+    evidence = evidence_of(objects, config, plugins)
+    return evidence.explain(evidence.store.get(POD, name, "default"), **options)
 
 
 def offered(explanation):
@@ -39,20 +46,7 @@ def details(explanation):
 
 
 def patched(manifest, operations):
-    """The part of RFC 6902 that fixes use."""
-    manifest = copy.deepcopy(manifest)
-    for operation in operations:
-        *steps, last = (s.replace("~1", "/").replace("~0", "~") for s in operation["path"].split("/")[1:])
-        holder = manifest
-        for step in steps:
-            holder = holder[int(step) if isinstance(holder, list) else step]
-        if operation["op"] == "remove":
-            del holder[last]
-        elif last == "-":
-            holder.append(operation["value"])
-        else:
-            holder[int(last) if isinstance(holder, list) else last] = operation["value"]
-    return manifest
+    return jsonpatch.apply_patch(manifest, operations)
 
 
 def recorded(manifest, decision, mode="auto", minute=0):

@@ -10,11 +10,11 @@ from click.shell_completion import ShellComplete
 from rich.console import Console
 
 from debug_scheduler.cli import main
-from debug_scheduler.explanation import Explanation
-from debug_scheduler.explanation.text import render
+from debug_scheduler.reports.explanation import Explanation
+from debug_scheduler.reports.explanation_text import render
+from tests.builders.manifests import run, write
 from tests.builders.objects import node, pod
 from tests.explanation.asking import SITUATIONS, ask, probe
-from tests.simulation.builders import run, write
 
 TWO_NODES = SITUATIONS / "two-nodes.yaml"
 

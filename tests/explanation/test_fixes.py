@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from debug_scheduler.api import as_snapshot, load_policy
-from debug_scheduler.simulation.explaining import explain_in
-from debug_scheduler.simulation.loading import pod_of, scheduler_of
+from debug_scheduler import Snapshot
+from debug_scheduler.api import load_policy
+from debug_scheduler.simulator.loading import pod_of, scheduler_of
 from tests.builders.objects import node, pod, resource
-from tests.explanation.asking import ask, offered, patched, probe, taint
+from tests.explanation.asking import ask, evidence_of, offered, patched, probe, taint
 from tests.explanation.stuck import STUCK, random_cluster
 
 
@@ -62,11 +62,12 @@ def state_of(cluster):
 def test_on_random_clusters_the_diagnosis_matches_the_engine_and_every_patch_works():
     policy, checked = load_policy(), 0
     for seed in range(80):
-        snapshot = as_snapshot(random_cluster(seed))
-        scheduler = scheduler_of(snapshot, policy)
+        snapshot = Snapshot.from_objects(random_cluster(seed))
+        evidence = evidence_of(random_cluster(seed))
+        scheduler = evidence.scheduler
         before = state_of(scheduler.cluster)
-        explain_in(snapshot, scheduler, snapshot.get("Pod", "p0"))
-        result = explain_in(snapshot, scheduler, manifest := snapshot.get("Pod", "probe"))
+        evidence.explain(snapshot.get("Pod", "p0"))
+        result = evidence.explain(manifest := snapshot.get("Pod", "probe"))
         assert state_of(scheduler.cluster) == before
         screening = scheduler.attempt(pod_of(manifest, policy.settings.features)).trace.screening
         assert [
@@ -78,7 +79,7 @@ def test_on_random_clusters_the_diagnosis_matches_the_engine_and_every_patch_wor
             edited = [patched(snapshot.get(p.kind, p.name), p.operations) for p in fix.patches]
             after = snapshot.with_objects(json.loads(json.dumps(edited)))
             trace = (
-                scheduler_of(after, policy)
+                scheduler_of(after.given, policy)
                 .attempt(pod_of(after.get("Pod", "probe"), policy.settings.features))
                 .trace
             )

@@ -7,7 +7,7 @@ import pytest
 
 from debug_scheduler.engine import sampling
 from debug_scheduler.engine.scheduler import Scheduler
-from debug_scheduler.explanation import explain
+from debug_scheduler.explanation.inquiry import explain
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.model.node import decode_node
 from debug_scheduler.model.pod_decode import decode_pod
@@ -172,7 +172,7 @@ def test_changes_that_are_undone_change_no_later_decision(seed):
         undo = cluster.checkpoint()
         profile = copy.copy(next(iter(undone.scheduler.profiles.values())))
         profile.sampler = sampling.Sampler(100)
-        other = undone.scheduler.with_only(profile, None, seed)
+        other = undone.scheduler.with_profiles({profile.name: profile}, None, seed)
         for uid in dice.sample(list(cluster.pods), min(len(cluster.pods), 2)):
             cluster.remove_pod(uid)
         inner = cluster.checkpoint()

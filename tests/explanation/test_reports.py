@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.simulation.builders import pod, run
-from tests.triage.clusters import ask, snapshot
+from tests.builders.manifests import pod, run
+from tests.explanation.triage.clusters import ask, snapshot
 
 REPORTS = Path(__file__).parents[1] / "samples" / "reports"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from debug_scheduler import Snapshot, explain
+from tests.builders.manifests import run
 from tests.explanation.asking import offered
-from tests.simulation.builders import run
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 

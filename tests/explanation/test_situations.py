@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.builders.manifests import run
 from tests.explanation.asking import SITUATIONS
-from tests.simulation.builders import run
 
 NEEDED = {
     "two-nodes": (

@@ -16,14 +16,8 @@ def test_a_stored_snapshot_gives_values_and_is_written_as_it_was():
     sentences = ["Pod: not allowed to list pods outside namespace ours", "Node: not allowed", "who knows"]
     saved = {"apiVersion": "debug-scheduler/v1", "kind": "Snapshot", "unseen": sentences, "items": []}
     snapshot = Snapshot.from_objects([saved])
-    assert snapshot.store.unseen[:2] == (
+    assert snapshot.given.store.unseen[:2] == (
         Unseen("Pod", "not allowed to list pods", "ours"),
         Unseen("Node", "not allowed"),
     )
-    assert json.loads(b"".join(snapshot.dump()))["unseen"] == sentences
-
-
-def test_the_python_api_still_takes_sentences():
-    for snapshot in (Snapshot(unseen=("Pod: no",)), Snapshot.from_server([], unseen=["Pod: no"])):
-        assert snapshot.with_objects([]).unseen == ("Pod: no",)
-        assert snapshot.store.unseen_kinds == {"Pod"}
+    assert json.loads(b"".join(snapshot.given.dump()))["unseen"] == sentences

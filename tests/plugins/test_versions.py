@@ -12,7 +12,7 @@ from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.inquiry import explain
 from debug_scheduler.explanation.reasons import recognised
 from debug_scheduler.model.pod_decode import decode_pod
-from debug_scheduler.simulation.driver import FIXED_TIME
+from debug_scheduler.simulator.driver import FIXED_TIME
 from tests.builders.dice import HOST, REQUIRED
 from tests.builders.objects import node, pod, resource
 from tests.builders.settings import features_of

@@ -12,12 +12,14 @@ from pathlib import Path
 import pytest
 
 from debug_scheduler.annotations.rendering import SizeLimits, annotate
-from debug_scheduler.emulation.snapshot import Snapshot
-from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.assembly import Policy
+from debug_scheduler.engine.registry import BUILT_IN
+from debug_scheduler.model.kinds import POD
 from debug_scheduler.model.version import Version
 from debug_scheduler.model.version_choice import VersionChoice
-from debug_scheduler.simulation.driver import FIXED_TIME
-from debug_scheduler.simulation.loading import cluster_of, pod_of
+from debug_scheduler.simulator.driver import FIXED_TIME
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.simulator.loading import pod_of, scheduler_of
 from e2e.differential.outcome import Outcome, differences, read_annotations, without_noise
 from tests.builders.settings import features_of
 from tests.driver import settings
@@ -32,8 +34,8 @@ CASES = [
 def decide(snapshot, configured, probe):
     snapshot = snapshot.with_objects([*probe.get("with", []), probe["pod"]])
     metadata, features = probe["pod"]["metadata"], configured.features
-    pod = pod_of(snapshot.get("Pod", metadata["name"], metadata["namespace"]), features)
-    decision = Scheduler(configured, cluster_of(snapshot, features), adopts_strays=True, seed=0).attempt(pod)
+    pod = pod_of(snapshot.store.get(POD, metadata["name"], metadata["namespace"]), features)
+    decision = scheduler_of(snapshot, Policy(configured, BUILT_IN)).attempt(pod)
     feasible, scores = read_annotations(annotate(decision, {}, SizeLimits("full"), FIXED_TIME).values)
     return Outcome(
         node=decision.node or None,
@@ -54,7 +56,7 @@ def expected_of(probe):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['kubernetes']}-{case['name']}")
 def test_every_recorded_decision_is_repeated(case):
     snapshot = (
-        Snapshot().under(VersionChoice(Version.parse(case["kubernetes"]))).with_objects(case["objects"])
+        ClusterInput().under(VersionChoice(Version.parse(case["kubernetes"]))).with_objects(case["objects"])
     )
     configured = settings(case["profile"], features_of(case["kubernetes"]))
     report = [

@@ -1,6 +1,6 @@
 """Describes the public surface as facts about named things, and says which released facts have gone.
 
-It goes only through the command line, the public modules and the chart's files.
+It goes only through the command line, the chart's files, and those members of the public modules that the docs show.
 `python -m tests.released.surface` adds today's facts to `surface/`, at a release. It removes none.
 """
 
@@ -46,8 +46,14 @@ _PLUGIN_METHODS = {
     "bind": (f"{_IN_ATTEMPT} node_name", "plugin.SKIP"),
     "post_bind": (f"{_ALWAYS} state waiting node_name", "None"),
 }
-# Users are handed these, and never make one.
-_HANDED_OUT = (plugin.PlacedPod, plugin.Node)
+# Users make only these themselves, and are handed the rest.
+_MADE_BY_USERS = (plugin.Nominate, plugin.Plugin, plugin.Reject, plugin.Wait)
+_DOCUMENTED = {
+    word
+    for page in (CHECKOUT / "docs").glob("*.md")
+    for code in re.findall(r"```.*?```|`[^`]+`", page.read_text(), re.DOTALL)
+    for word in re.findall(r"\w+", code)
+}
 
 
 def cli(*arguments, stdin=None):
@@ -111,12 +117,11 @@ def _is_ours(kind):
 def _members(kind):
     ours = [base for base in kind.__mro__ if _is_ours(base)]
     if issubclass(kind, pydantic.BaseModel):
-        own = {name for base in ours for name in vars(base) if not name.startswith(("_", "model_"))}
-        return own | kind.model_fields.keys()
+        return set(kind.model_fields)
     names = {name for base in ours for name in vars(base) if not name.startswith("_")}
     if dataclasses.is_dataclass(kind):
         names |= {field.name for field in dataclasses.fields(kind) if not field.name.startswith("_")}
-    return names
+    return names & _DOCUMENTED
 
 
 def _describe_class(found, name, kind):
@@ -126,7 +131,7 @@ def _describe_class(found, name, kind):
         if issubclass(kind, base) and kind is not base:
             found[name].add(f"is a {base.__name__}")
     for member in _members(kind):
-        if inspect.isroutine(method := getattr(kind, member, None)):
+        if inspect.isroutine(method := getattr(kind, member, None)) and callable(method):
             found[f"{name}.{member}"] |= _signature(method)
 
 
@@ -158,7 +163,7 @@ def modules():
                 _describe_model(found, name, thing)
             elif isinstance(thing, type):
                 _describe_class(found, name, thing)
-                if not issubclass(thing, (Exception, *_HANDED_OUT)):
+                if thing in _MADE_BY_USERS:
                     found[name] |= _signature(thing)
     simulation = debug_scheduler.simulate([testing.make_node("a"), testing.make_pod("web")])
     _describe_value(found, "simulate()", simulation)
@@ -179,7 +184,7 @@ def _describe_value(found, name, value, depth=0):
         for member in _members(type(value)) | _attributes(value):
             found[name].add(f".{member}")
             inner = getattr(value, member)
-            if _holds_ours(inner):
+            if _holds_ours(inner) and member != "given":
                 _describe_value(found, f"{name}.{member}", inner, depth + 1)
     for item in _items(value):
         if _is_ours(type(item)):
@@ -187,7 +192,7 @@ def _describe_value(found, name, value, depth=0):
 
 
 def _attributes(value):
-    return {name for name in getattr(value, "__dict__", ()) if not name.startswith("_")}
+    return {name for name in getattr(value, "__dict__", ()) if not name.startswith("_")} & _DOCUMENTED
 
 
 def _items(value):

@@ -11,9 +11,10 @@ from urllib.parse import urlencode
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
+from debug_scheduler import Snapshot
 from debug_scheduler.api import load_policy
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
+from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.web.guard import TOKEN_VARIABLE, Guard
 from debug_scheduler.web.server import application, listen
 from debug_scheduler.web.sources import Files
@@ -27,7 +28,7 @@ OPEN = Guard()
 
 def ask(snapshot, *paths, method="GET", headers=None, guard=OPEN):
     async def requests():
-        backend = Files(snapshot, load_policy(None, snapshot))
+        backend = Files(snapshot.given, load_policy(None, snapshot.given))
         async with TestClient(TestServer(application(backend, guard))) as client:
             for path in paths:
                 reply = await client.request(method, path, headers=headers)
@@ -67,7 +68,7 @@ def test_markup_is_text_wherever_it_comes_from():
         f"/pods/default/stuck?a={MARKUP}",
         "/pods/a/<script>alert",
     )
-    for reply in ask(Snapshot.from_server([tainted, stuck]), *paths):
+    for reply in ask(Snapshot(ClusterInput.from_server([tainted, stuck])), *paths):
         assert "&lt;script&gt;alert" in reply.text
         assert "<script>alert" not in reply.text
         assert "\u202e" not in reply.text
@@ -200,7 +201,7 @@ def test_a_busy_port_is_an_error_only_if_it_was_asked_for(monkeypatch):
 
 
 def test_the_routes_are_pinned():
-    app = application(Files(SMALL, load_policy(None, SMALL)), OPEN)
+    app = application(Files(SMALL.given, load_policy()), OPEN)
     assert {resource.canonical for resource in app.router.resources()} == {
         *("/", "/config", "/pods/{namespace}/{name}", "/static", "/api/v1/cluster", "/api/v1/config"),
         "/workloads/{namespace}/{kind}/{name}",

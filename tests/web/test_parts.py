@@ -4,12 +4,12 @@ import threading
 
 import pytest
 
+from debug_scheduler import Snapshot
 from debug_scheduler.api import load_policy
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
 from debug_scheduler.framework.cycle import Cycle
 from debug_scheduler.sandbox.masking import masked, unmasked, without_hidden
-from debug_scheduler.simulation.loading import pod_of, scheduler_of
+from debug_scheduler.simulator.loading import pod_of, scheduler_of
 from debug_scheduler.web.overview import cause_in
 from debug_scheduler.web.sources import Files
 from debug_scheduler.web.traces import Traces, size_of
@@ -19,7 +19,7 @@ SNAPSHOT = Snapshot.from_objects([*(node(f"n{n}") for n in range(100)), *(pod(f"
 
 
 def decisions():
-    scheduler = scheduler_of(SNAPSHOT, load_policy(None, SNAPSHOT))
+    scheduler = scheduler_of(SNAPSHOT.given, load_policy())
     return [
         scheduler.attempt(pod_of(manifest, scheduler.cluster.features))
         for manifest in SNAPSHOT.pending_pods()
@@ -65,7 +65,7 @@ def test_an_explanation_runs_off_the_event_loop_and_is_made_once_for_many_reader
             return super().explain(pod, **options)
 
     async def read():
-        backend = Noting(SNAPSHOT, load_policy(None, SNAPSHOT))
+        backend = Noting(SNAPSHOT.given, load_policy())
         asked = await backend.pod("default", "p0")
         await asyncio.gather(*(backend.answer(asked, (), 10) for _ in range(10)))
 

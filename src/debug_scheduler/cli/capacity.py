@@ -30,17 +30,19 @@ def command(target: str | None, most: int, run: scheduling.RunOptions) -> None:
 
     Exits with 0 if at least one more fits, 1 if none does, and 2 on bad input.
     """
-    from debug_scheduler.simulation.capacity import capacity, find_target
+    from debug_scheduler.objects.store import Ref
+    from debug_scheduler.whatif.capacity import capacity, find_target
 
-    snapshot = scheduling.load(run)
+    snapshot = run.source.load(run.config.choice)
     source = run.source
     namespace = (
         source.namespace if source.uses_cluster and not source.all_namespaces else source.shown_namespace
     )
-    found = find_target(snapshot, target, namespace)
+    found = Ref.of(find_target(snapshot.store, target, namespace))
     policy = scheduling.policy_for(run.config, snapshot, run.call_extenders)
+    start = scheduling.start_of(run, snapshot, policy)
     with output.progress("Scheduling") as progress:
-        report = capacity(snapshot, found, policy, most=most, seed=run.seed, progress=progress)
+        report = capacity(start, found, most=most, seed=run.seed, progress=progress)
     output.warn(*report.warnings)
     if run.output_format:
         output.print_document(report, run.output_format)

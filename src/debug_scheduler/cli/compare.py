@@ -16,7 +16,7 @@ from debug_scheduler.model.words import counted
 if TYPE_CHECKING:
     from debug_scheduler.model.features import Features
     from debug_scheduler.model.version import Version
-    from debug_scheduler.simulation.comparison import Comparison, Side
+    from debug_scheduler.reports.comparison import Comparison, Side
 
 
 @click.command("compare")
@@ -44,8 +44,8 @@ def command(
     that is given. Exits with 0, or with 2 on bad input.
     """
     from debug_scheduler.cli.compare_sides import Sides
-    from debug_scheduler.simulation.attribution import changes_between, with_causes
-    from debug_scheduler.simulation.comparison import compare
+    from debug_scheduler.whatif.attribution import changes_between, with_causes
+    from debug_scheduler.whatif.comparison import compare
 
     if run.config == ConfigOptions() and baseline is None and baseline_version is None:
         raise click.UsageError(
@@ -53,7 +53,7 @@ def command(
             "--kubernetes-version, --feature-gates or --baseline-version."
         )
     sides = Sides(run, baseline, baseline_version, reschedule)
-    features = [trial.policy.settings.features for trial in (sides.baseline, sides.candidate)]
+    features = [each.start.policy.settings.features for each in (sides.baseline, sides.candidate)]
     changes = changes_between(*features, configuration=sides.configurations_differ)
     with output.progress("Scheduling") as progress:
         shown = run.source.shown_namespace

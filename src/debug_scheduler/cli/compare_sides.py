@@ -4,16 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from debug_scheduler.api import load_policy
-from debug_scheduler.assembly import EXTENDERS_MAY_WRITE
+from debug_scheduler.assembly import EXTENDERS_MAY_WRITE, Policy
 from debug_scheduler.cli import output, scheduling
 from debug_scheduler.cli.config_options import ConfigOptions
-from debug_scheduler.emulation.snapshot import Snapshot
-from debug_scheduler.emulation.unborn import without_refused
 from debug_scheduler.model.version import Version
 from debug_scheduler.model.version_choice import VersionChoice
-from debug_scheduler.simulation.attribution import CONFIGURATION
-from debug_scheduler.simulation.comparison import ComparedSetup
-from debug_scheduler.simulation.what_if import rescheduled
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.simulator.nodes import rescheduled
+from debug_scheduler.simulator.start import Start
+from debug_scheduler.whatif.attribution import CONFIGURATION
+from debug_scheduler.whatif.comparison import ComparedSetup
 
 
 class Sides:
@@ -31,34 +31,38 @@ class Sides:
         else:
             self._choice = choice if self.configurations_differ else VersionChoice()
 
-        self._run, self._read, self._reschedule = run, run.source.reader(), reschedule
+        self._run, self._read = run, run.source.reader()
         one_version = self._choice == choice
-        after = self._snapshot(choice, again=not one_version)
-        before = after if one_version else self._snapshot(self._choice)
-        self._admitted_alike = before is after or list(before) == list(after)
-        if self._reschedule:
-            output.note("Placing every pod afresh, except DaemonSets' and static ones.")
+        after = self._read(choice, again=not one_version)
+        self._given = after if one_version else self._read(self._choice, again=True)
+        self._admitted_alike = one_version or list(self._given.store) == list(after.store)
 
         unnamed = "the snapshot's" if after.scheduler_config else "defaults"
         second = replace(self._second, version=choice.version, gates=choice.gates)
+        policy = scheduling.policy_for(second, after, run.call_extenders)
+        start = scheduling.start_of(run, after, policy)
+        is_new = (each for each in start.due() if start.refusal_of(each.ref) is None)
+        self._reschedule = reschedule or not (start.cluster.given.pending_pods or any(is_new))
+        if self._reschedule:
+            output.note("Placing every pod afresh, except DaemonSets' and static ones.")
         self.candidate = ComparedSetup(
-            _name(second, unnamed), after, scheduling.policy_for(second, after, run.call_extenders)
+            _name(second, unnamed), self._start(after, policy) if self._reschedule else start
         )
-        self.baseline = self._trial(_name(self._first, unnamed), self._first, self._choice, before)
+        self.baseline = self._setup(_name(self._first, unnamed), self._first, self._choice, self._given)
 
     def with_only(self, change: str) -> ComparedSetup:
-        snapshot = self.baseline.snapshot
+        snapshot = self._given
         if change == CONFIGURATION:
-            return self._trial(change, self._second, self._choice, snapshot)
+            return self._setup(change, self._second, self._choice, snapshot)
         choice = replace(
-            self._choice, flipped={change: getattr(self.candidate.policy.settings.features, change)}
+            self._choice, flipped={change: getattr(self.candidate.start.policy.settings.features, change)}
         )
-        return self._trial(
-            change, self._first, choice, snapshot if self._admitted_alike else self._snapshot(choice)
+        return self._setup(
+            change, self._first, choice, snapshot if self._admitted_alike else self._read(choice, again=True)
         )
 
-    def _trial(
-        self, name: str, config: ConfigOptions, choice: VersionChoice, snapshot: Snapshot
+    def _setup(
+        self, name: str, config: ConfigOptions, choice: VersionChoice, snapshot: ClusterInput
     ) -> ComparedSetup:
         policy = load_policy(
             config.path,
@@ -70,15 +74,10 @@ class Sides:
         )
         if policy.extenders:
             output.warn(EXTENDERS_MAY_WRITE)
-        return ComparedSetup(name, snapshot, policy)
+        return ComparedSetup(name, self._start(snapshot, policy))
 
-    def _snapshot(self, choice: VersionChoice, *, again: bool = True) -> Snapshot:
-        snapshot = scheduling.with_changes(self._run, self._read(choice, again=again))
-        store, warnings = without_refused(snapshot.store)
-        output.warn(*warnings)
-        snapshot = replace(snapshot, store=store)
-        self._reschedule = self._reschedule or not snapshot.pending_pods()
-        return rescheduled(snapshot) if self._reschedule else snapshot
+    def _start(self, given: ClusterInput, policy: Policy) -> Start:
+        return scheduling.start_of(self._run, rescheduled(given) if self._reschedule else given, policy)
 
 
 def _name(config: ConfigOptions, unnamed: str) -> str:

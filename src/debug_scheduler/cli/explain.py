@@ -13,14 +13,12 @@ from debug_scheduler.cli.options import Source, output_option, source_options
 from debug_scheduler.cli.scheduling import extenders_option
 from debug_scheduler.cli.what_if_options import what_if_options
 from debug_scheduler.errors import UserError
-from debug_scheduler.rehearsal.changes import NodeChanges
+from debug_scheduler.simulator.node_changes import NodeChanges
 
 if TYPE_CHECKING:
-    from debug_scheduler.assembly import Policy
-    from debug_scheduler.emulation.snapshot import Snapshot
-    from debug_scheduler.explanation import Explanation
-    from debug_scheduler.manifests.schema import Manifest
-    from debug_scheduler.rehearsal.aftermath import Aftermath
+    from debug_scheduler.explanation.lookup import PodName
+    from debug_scheduler.objects.schema import Manifest
+    from debug_scheduler.reports.explanation import Explanation
 
 TOKEN_VARIABLE = "DEBUG_SCHEDULER_UI_TOKEN"
 _PATIENCE, _COMPLETION_PATIENCE = 60, 3
@@ -33,10 +31,10 @@ def _complete(ctx: click.Context, parameter: click.Parameter, incomplete: str) -
 
     import msgspec
 
-    from debug_scheduler.emulation.ownership import WORKLOAD_KINDS
     from debug_scheduler.kube.api import Api
     from debug_scheduler.model.kinds import POD
-    from debug_scheduler.triage.names import workload_kind
+    from debug_scheduler.workloads.names import workload_kind
+    from debug_scheduler.workloads.registry import TYPES
 
     word, slash, start = incomplete.rpartition("/")
     kind = workload_kind(word) or POD
@@ -50,12 +48,14 @@ def _complete(ctx: click.Context, parameter: click.Parameter, incomplete: str) -
     try:
         if "-" in source.files:
             return []
-        found = asyncio.run(from_cluster()) if source.uses_cluster else source.load(quiet=True).all(kind)
+        found = (
+            asyncio.run(from_cluster()) if source.uses_cluster else source.load(quiet=True).store.all(kind)
+        )
     except Exception:
         return []
     names = {each["metadata"]["name"] for each in found}
     if incomplete and not slash:
-        names.update(f"{each.name.lower()}/" for each in WORKLOAD_KINDS)
+        names.update(f"{each.KIND.name.lower()}/" for each in TYPES.values())
     elif kind is POD and word not in ("", "po", "pod", "pods"):
         names = {each["metadata"]["name"] for each in found if each["metadata"]["namespace"] == word}
     return sorted(word + slash + name for name in names if name.startswith(start))
@@ -107,7 +107,7 @@ def command(
     It works for pods of any scheduler, and only reads. Exits with 1 if something is stuck, 2 on an error,
     and otherwise 0.
     """
-    from debug_scheduler.explanation.text import render
+    from debug_scheduler.reports.explanation_text import render
 
     question = ExplainFlags(source, config, call_extenders, seed, output_format, changes)
     for_pods = [flag for flag, given in (("--node", nodes), ("--history", history)) if given]
@@ -118,15 +118,17 @@ def command(
     if selector is not None:
         raise click.UsageError("Give a name or --selector, not both.")
     namespace, name = _split(pod)
-    aftermath = None
+    rehearsal_passes = True
     if scheduler_url is None:
         snapshot, policy = question.load(namespace)
         if workload := question.workload(snapshot, pod):
             refuse_flags(for_pods)
             question.explain_workload(snapshot, policy, workload, verbose=verbose)
             return
-        aftermath = question.rehearse(snapshot, policy)
-        result = _explain_here(namespace, name, nodes, question, snapshot, policy, aftermath)
+        outlook = question.outlook(snapshot, policy)
+        with output.progress("Running the scheduler's rules"):
+            result = outlook.explain(_pod_name(namespace, name, source), nodes=nodes)
+        rehearsal_passes = outlook.passes
     elif source.files or config != ConfigOptions() or call_extenders or changes:
         raise click.UsageError("--scheduler-url uses that scheduler's own cluster and configuration.")
     else:
@@ -137,11 +139,7 @@ def command(
         output.print_document(result, output_format)
     else:
         output.show(*render(result, history=history, only_answers=bool(nodes), verbose=verbose))
-    if (
-        result.root_cause
-        or result.state not in ("placed", "fits")
-        or (aftermath and not aftermath.verdict.passes)
-    ):
+    if result.root_cause or result.state not in ("placed", "fits") or not rehearsal_passes:
         raise SystemExit(output.EXIT_PENDING)
 
 
@@ -163,30 +161,12 @@ def _default_namespace(source: Source) -> str:
         return "default"
 
 
-def _explain_here(
-    namespace: str,
-    name: str,
-    nodes: tuple[str, ...],
-    question: ExplainFlags,
-    snapshot: Snapshot,
-    policy: Policy,
-    aftermath: Aftermath | None,
-) -> Explanation:
-    from debug_scheduler.simulation.explaining import explain_if_deleted, explain_in, find_pod
-    from debug_scheduler.simulation.loading import scheduler_of
+def _pod_name(namespace: str, name: str, source: Source) -> PodName:
+    from debug_scheduler.explanation.lookup import PodName
 
-    source = question.source
     searches_all = source.all_namespaces or (source.files and not source.given_namespace)
     home = None if source.all_namespaces and not namespace else namespace or source.namespace
-    or_elsewhere = bool(searches_all) and not namespace
-    if aftermath:
-        return aftermath.explain(name, home, or_elsewhere=or_elsewhere, nodes=nodes)
-    if deleted := explain_if_deleted(snapshot, name, home, or_elsewhere=or_elsewhere):
-        return deleted
-    manifest = find_pod(snapshot, name, home, or_elsewhere=or_elsewhere)
-    with output.progress("Running the scheduler's rules"):
-        scheduler = scheduler_of(snapshot, policy)
-        return explain_in(snapshot, scheduler, manifest, nodes=nodes, **question.options)
+    return PodName(name, home, or_elsewhere=bool(searches_all) and not namespace)
 
 
 def _ask_scheduler(url: str, namespace: str, name: str, nodes: tuple[str, ...]) -> Explanation:
@@ -197,8 +177,8 @@ def _ask_scheduler(url: str, namespace: str, name: str, nodes: tuple[str, ...]) 
     import aiohttp
     import pydantic
 
-    from debug_scheduler.explanation import Explanation
     from debug_scheduler.model.text import clip
+    from debug_scheduler.reports.explanation import Explanation
 
     if not url.startswith(("http://", "https://")):
         raise UserError(f"--scheduler-url must start with http:// or https://, got {url!r}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -15,12 +15,12 @@ from debug_scheduler.cli.scheduling import policy_for, rules_of
 
 if TYPE_CHECKING:
     from debug_scheduler.assembly import Policy
-    from debug_scheduler.emulation.snapshot import Snapshot
-    from debug_scheduler.manifests.schema import Manifest
-    from debug_scheduler.rehearsal.aftermath import Aftermath
-    from debug_scheduler.rehearsal.changes import NodeChanges
-    from debug_scheduler.triage.evidence import Evidence
-    from debug_scheduler.triage.schema import Triage, WorkloadExplanation
+    from debug_scheduler.explanation.evidence import Evidence
+    from debug_scheduler.explanation.outlook import Outlook
+    from debug_scheduler.objects.store import Ref
+    from debug_scheduler.reports.triage import Triage, WorkloadExplanation
+    from debug_scheduler.simulator.inputs import ClusterInput
+    from debug_scheduler.simulator.node_changes import NodeChanges
 
 
 Answer = TypeVar("Answer", "Triage", "WorkloadExplanation")
@@ -42,64 +42,54 @@ class ExplainFlags:
     output_format: str | None
     changes: NodeChanges
 
-    @property
-    def options(self) -> dict[str, Any]:
-        return {"call_extenders": self.call_extenders, "seed": self.seed}
-
-    def load(self, prefix: str | None) -> tuple[Snapshot, Policy]:
+    def load(self, prefix: str | None) -> tuple[ClusterInput, Policy]:
         """`prefix` is what stands before the slash: a namespace or a kind. None is for a triage."""
-        from debug_scheduler.triage.names import workload_kind
+        from debug_scheduler.workloads.names import workload_kind
 
-        source, for_triage = self.source, prefix is None or workload_kind(prefix) is not None
+        source = self.source
         # What cannot be listed everywhere is listed there.
-        if prefix and not for_triage and source.uses_cluster:
+        if prefix and not workload_kind(prefix) and source.uses_cluster:
             source = replace(source, given_namespace=source.given_namespace or prefix)
-        snapshot = source.load(self.config.choice, quiet=True, for_triage=for_triage)
+        snapshot = source.load(self.config.choice, quiet=True)
         policy = policy_for(self.config, snapshot, self.call_extenders)
         output.warn(*snapshot.warnings, *policy.settings.warnings)
         return snapshot, policy
 
-    def rehearse(self, snapshot: Snapshot, policy: Policy) -> Aftermath | None:
-        """None if the question is about the cluster as it is."""
-        if not (self.changes or snapshot.store.updates):
-            return None
-        from debug_scheduler.rehearsal.aftermath import Aftermath, needs_rehearsal
+    def outlook(self, snapshot: ClusterInput, policy: Policy) -> Outlook:
+        from debug_scheduler.explanation.outlook import Outlook
 
-        if not needs_rehearsal(snapshot, self.changes):
-            return None
         with output.progress("Rehearsing the change"):
-            return Aftermath(snapshot, policy, self.changes, **self.options)
+            return Outlook(snapshot, policy, self.changes, call_extenders=self.call_extenders, seed=self.seed)
 
     def _answer(
-        self, snapshot: Snapshot, policy: Policy, ask: Callable[[Evidence], Answer]
+        self, snapshot: ClusterInput, policy: Policy, ask: Callable[[Evidence], Answer]
     ) -> tuple[Answer, bool]:
-        """Also whether all is well."""
-        from debug_scheduler.triage.foresight import gather
-
-        aftermath = self.rehearse(snapshot, policy)
+        """Returns the answer, and whether all is well."""
+        outlook = self.outlook(snapshot, policy)
         with output.progress("Running the scheduler's rules"):
-            result = ask(aftermath.evidence() if aftermath else gather(snapshot, policy, **self.options))
+            result = ask(outlook.evidence)
         result.kubernetes_version = str(policy.settings.features.version)
-        if aftermath:
-            result.verdict = aftermath.preface + result.verdict + aftermath.postscript
-        return result, not result.findings and (aftermath is None or aftermath.verdict.passes)
+        result.verdict = outlook.framed(result.verdict)
+        return result, not result.findings and outlook.passes
 
-    def workload(self, snapshot: Snapshot, written: str) -> Manifest | None:
-        """None if it names a pod."""
-        from debug_scheduler.triage.names import find_workload, workload_kind
+    def workload(self, snapshot: ClusterInput, written: str) -> Ref | None:
+        """Returns None if it names a pod."""
+        from debug_scheduler.model.kinds import POD
+        from debug_scheduler.objects.store import Ref
+        from debug_scheduler.workloads.names import find_workload, workload_kind
 
         source, (prefix, _, name) = self.source, written.rpartition("/")
-        if (kind := workload_kind(prefix)) is None or snapshot.get("Pod", name, prefix):
+        if (kind := workload_kind(prefix)) is None or snapshot.store.get(POD, name, prefix):
             return None
         searches_all = source.all_namespaces or (bool(source.files) and not source.given_namespace)
         home = None if source.all_namespaces else source.namespace
-        return find_workload(snapshot.store, kind, name, home, or_elsewhere=searches_all)
+        return Ref.of(find_workload(snapshot.store, kind, name, home, or_elsewhere=searches_all))
 
     def explain_workload(
-        self, snapshot: Snapshot, policy: Policy, workload: Manifest, *, verbose: bool
+        self, snapshot: ClusterInput, policy: Policy, workload: Ref, *, verbose: bool
     ) -> None:
-        from debug_scheduler.triage.answers import explain_workload
-        from debug_scheduler.triage.text import render_workload
+        from debug_scheduler.explanation.triage.answers import explain_workload
+        from debug_scheduler.reports.triage_text import render_workload
 
         result, is_well = self._answer(
             snapshot, policy, lambda evidence: explain_workload(evidence, workload)
@@ -112,9 +102,9 @@ class ExplainFlags:
             raise SystemExit(output.EXIT_PENDING)
 
     def triage(self, written_selector: str | None) -> None:
+        from debug_scheduler.explanation.triage.answers import triage
         from debug_scheduler.model.selector_syntax import parse_selector
-        from debug_scheduler.triage.answers import triage
-        from debug_scheduler.triage.text import render_triage
+        from debug_scheduler.reports.triage_text import render_triage
 
         source = self.source
         if not (

@@ -15,9 +15,9 @@ import click
 from debug_scheduler.cli import output
 
 if TYPE_CHECKING:
-    from debug_scheduler.emulation.snapshot import Snapshot
     from debug_scheduler.kube.credentials import Credentials
     from debug_scheduler.model.version_choice import VersionChoice
+    from debug_scheduler.simulator.inputs import ClusterInput
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -59,7 +59,7 @@ def collected(name: str, make: Callable[..., object], *options: _Decorator) -> _
 
 
 class SnapshotReader(Protocol):
-    def __call__(self, choice: VersionChoice | None, *, again: bool) -> Snapshot:
+    def __call__(self, choice: VersionChoice | None, *, again: bool) -> ClusterInput:
         """Unless it may be called `again`, it takes the manifests over and spares a copy."""
 
 
@@ -94,21 +94,19 @@ class Source:
         """The only namespace to report on, or None for all. Pods of every namespace take up room."""
         return None if self.all_namespaces else self.given_namespace
 
-    def load(
-        self, choice: VersionChoice | None = None, *, quiet: bool = False, for_triage: bool = False
-    ) -> Snapshot:
+    def load(self, choice: VersionChoice | None = None, *, quiet: bool = False) -> ClusterInput:
         """Read it, showing progress. Unless `quiet`, also show its warnings and what could not be seen."""
-        return self.reader(quiet=quiet, for_triage=for_triage)(choice, again=False)
+        return self.reader(quiet=quiet)(choice, again=False)
 
-    def reader(self, *, quiet: bool = False, for_triage: bool = False) -> SnapshotReader:
+    def reader(self, *, quiet: bool = False) -> SnapshotReader:
         """Reads it once, so that the files can be admitted by several versions."""
         import gc
 
         from debug_scheduler.documents.reading import without_gc
-        from debug_scheduler.emulation.snapshot import Snapshot
-        from debug_scheduler.manifests.finding import Manifests
+        from debug_scheduler.objects.reading import Manifests
+        from debug_scheduler.simulator.inputs import ClusterInput
 
-        cluster, manifests = Snapshot(), Manifests()
+        cluster, manifests = ClusterInput(), Manifests()
         with without_gc():
             if self.uses_cluster:
                 from debug_scheduler.kube.export import take_snapshot
@@ -120,14 +118,14 @@ class Source:
                 with output.progress("Reading files"):
                     manifests.read_files(self.files)
 
-        def admit(choice: VersionChoice | None, *, again: bool) -> Snapshot:
+        def admit(choice: VersionChoice | None, *, again: bool) -> ClusterInput:
             snapshot = cluster.under(choice) if choice else cluster
             with without_gc():
                 if self.files:
                     # A caller that comes again may have a spinner of its own.
                     with contextlib.nullcontext() if again else output.progress("Reading files"):
                         given = manifests.copy() if again else manifests
-                        snapshot = snapshot.with_manifests(given, self.namespace, for_triage=for_triage)
+                        snapshot = snapshot.with_manifests(given, self.namespace)
                 gc.freeze()  # The manifests last as long as the command, so no collection need visit them.
             if not quiet:
                 output.warn(*snapshot.warnings)

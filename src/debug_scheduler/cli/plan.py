@@ -12,7 +12,7 @@ from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.words import counted
 
 if TYPE_CHECKING:
-    from debug_scheduler.planning.schema import Plan
+    from debug_scheduler.reports.plan import Plan
 
 
 @click.command("plan")
@@ -30,15 +30,14 @@ def command(removes: bool, pool_label: str | None, run: scheduling.RunOptions) -
 
     Exits with 0, with 1 if a pod is left that no new node would help, and with 2 on bad input.
     """
-    from debug_scheduler.planning.plan import plan
+    from debug_scheduler.whatif.planning.plan import plan
 
-    snapshot = scheduling.load(run)
+    snapshot = run.source.load(run.config.choice)
     policy = scheduling.policy_for(run.config, snapshot, call_extenders=False)
     output.warn(*policy.warnings)
+    start = scheduling.start_of(run, snapshot, policy)
     with output.progress("Planning") as progress:
-        result = plan(
-            snapshot, policy, removes=removes, pool_label=pool_label, seed=run.seed, progress=progress
-        )
+        result = plan(start, removes=removes, pool_label=pool_label, seed=run.seed, progress=progress)
     if run.output_format:
         output.print_document(result, run.output_format)
     else:
@@ -49,8 +48,8 @@ def command(removes: bool, pool_label: str | None, run: scheduling.RunOptions) -
 
 
 def _show(result: Plan) -> None:
-    from debug_scheduler.planning import text
-    from debug_scheduler.rehearsal.text import render_problem
+    from debug_scheduler.reports import plan_text as text
+    from debug_scheduler.reports.verdict_text import render_problem
 
     output.show(output.styled(result.headline, "bold"))
     if result.room:

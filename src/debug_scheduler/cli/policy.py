@@ -223,8 +223,9 @@ def _show_difference(
 ) -> None:
     from debug_scheduler.cli.compare import show_comparison
     from debug_scheduler.live.policy import settings_of
-    from debug_scheduler.simulation.comparison import ComparedSetup, compare
-    from debug_scheduler.simulation.what_if import rescheduled
+    from debug_scheduler.simulator.nodes import rescheduled
+    from debug_scheduler.simulator.start import Start
+    from debug_scheduler.whatif.comparison import ComparedSetup, compare
 
     started = assembler.load(target.baseline)
     sides = [
@@ -235,7 +236,7 @@ def _show_difference(
     output.note("Placing every pod afresh, in memory. Running pods are never moved by a change of policy.")
     with output.progress("Scheduling") as progress:
         report = compare(
-            *(ComparedSetup(name, snapshot, policy) for name, policy in sides), progress=progress
+            *(ComparedSetup(name, Start.of(snapshot, policy)) for name, policy in sides), progress=progress
         )
     output.warn(*report.warnings)
     show_comparison(report, assembler.features, assembler.features)

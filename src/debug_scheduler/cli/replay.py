@@ -20,10 +20,9 @@ def command(file: str, namespace: str | None, run: scheduling.RunOptions) -> Non
     """
     from debug_scheduler.annotations.rendering import SizeLimits
     from debug_scheduler.documents.reading import without_gc
-    from debug_scheduler.manifests.recording import read_recording
-    from debug_scheduler.simulation.driver import NO_ANNOTATIONS
-    from debug_scheduler.simulation.replay import RECORDED_NODE, replay
-    from debug_scheduler.simulation.results import PodResult
+    from debug_scheduler.objects.recording import read_recording
+    from debug_scheduler.simulator.driver import NO_ANNOTATIONS, PodResult
+    from debug_scheduler.whatif.replay import RECORDED_NODE, replay
 
     def recorded(result: PodResult) -> str:
         return str(result.manifest["metadata"].get("annotations", {}).get(RECORDED_NODE, "-"))

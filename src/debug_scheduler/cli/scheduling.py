@@ -15,14 +15,15 @@ from debug_scheduler.cli.options import Source, collected, output_option, seed_o
 from debug_scheduler.cli.what_if_options import node_options, what_if_options
 from debug_scheduler.model.version import NOT_FOUND, Origin
 from debug_scheduler.model.words import counted
-from debug_scheduler.rehearsal.changes import NodeChanges
+from debug_scheduler.simulator.node_changes import NodeChanges
 
 if TYPE_CHECKING:
     from rich.text import Text
 
     from debug_scheduler.assembly import Policy
-    from debug_scheduler.emulation.snapshot import Snapshot
-    from debug_scheduler.simulation.results import PodResult
+    from debug_scheduler.simulator.driver import PodResult
+    from debug_scheduler.simulator.inputs import ClusterInput
+    from debug_scheduler.simulator.start import Start
 
 MOST_ROWS = 500
 _STYLES = {"Scheduled": "green", "Pending": "red", "Gated": "yellow", "Preempted": "yellow"}
@@ -53,7 +54,7 @@ replay_options = collected("run", RunOptions, config_options, *_COMMON)
 
 
 def policy_for(
-    config: ConfigOptions, snapshot: Snapshot | None, call_extenders: bool, found: Origin = NOT_FOUND
+    config: ConfigOptions, snapshot: ClusterInput | None, call_extenders: bool, found: Origin = NOT_FOUND
 ) -> Policy:
     """`found` is the version of objects that are in no snapshot."""
     from debug_scheduler.api import load_policy
@@ -74,34 +75,16 @@ def policy_for(
     return policy
 
 
-def load(run: RunOptions) -> Snapshot:
-    """The cluster to schedule on."""
-    return with_changes(run, run.source.load(run.config.choice))
+def start_of(run: RunOptions, given: ClusterInput, policy: Policy) -> Start:
+    """Returns the cluster to schedule on, and warns of what the changes to its nodes leave."""
+    from debug_scheduler.model.kinds import NODE
+    from debug_scheduler.simulator.start import Start
 
-
-def with_changes(run: RunOptions, snapshot: Snapshot) -> Snapshot:
-    """For the commands that play no rollout."""
-    from debug_scheduler.simulation.what_if import find_all_nodes, with_added_nodes, without_nodes
-
-    known = len(snapshot.warnings)
-    snapshot = with_pods(run, snapshot)
-    lost = find_all_nodes(snapshot, run.changes.remove)
-    snapshot = with_added_nodes(snapshot, run.changes.add)
-    if lost:
-        snapshot = without_nodes(snapshot, lost)
-    warn_of_changes(snapshot, known)
-    return snapshot
-
-
-def with_pods(run: RunOptions, snapshot: Snapshot) -> Snapshot:
-    return snapshot.with_missing_pods() if run.source.uses_cluster else snapshot
-
-
-def warn_of_changes(snapshot: Snapshot, known: int) -> None:
-    """The first `known` warnings have been given."""
-    output.warn(*snapshot.warnings[known:])
-    if not snapshot.all("Node"):
+    start = Start.of(given, policy, run.changes)
+    output.warn(*start.cluster.given.warnings)
+    if not (start.store.all(NODE) or start.added):
         output.warn("there are no nodes; add them with another -f, or read the cluster's with --live")
+    return start
 
 
 def show_pods(

@@ -13,8 +13,8 @@ from debug_scheduler.model.words import counted
 
 if TYPE_CHECKING:
     from debug_scheduler.assembly import Policy
-    from debug_scheduler.simulation.results import Simulation
-    from debug_scheduler.simulation.verdict import Verdict
+    from debug_scheduler.reports.verdict import Verdict
+    from debug_scheduler.whatif.simulation import Simulation
 
 _REASONS = ("preemption", "budget", "unchecked")
 _ROWS_UNDER_A_VERDICT = 20
@@ -55,17 +55,14 @@ def command(
     Exits with 0 if it gets through, 1 if it stalls or may stall, and 2 on bad input.
     """
     from debug_scheduler.annotations.rendering import SizeLimits
-    from debug_scheduler.rehearsal.gate import Gate
-    from debug_scheduler.rehearsal.judging import judge
-    from debug_scheduler.rehearsal.play import simulation_of
-    from debug_scheduler.rehearsal.runs import Runs
-    from debug_scheduler.rehearsal.start import Start
-    from debug_scheduler.simulation.driver import NO_ANNOTATIONS
+    from debug_scheduler.explanation.rehearsal.judging import judge
+    from debug_scheduler.simulator.driver import NO_ANNOTATIONS
+    from debug_scheduler.simulator.runs import Gate, Runs
+    from debug_scheduler.whatif.simulation import simulation_of
 
     given = run.source.load(run.config.choice)
     policy = scheduling.policy_for(run.config, given, run.call_extenders)
-    start = Start(scheduling.with_pods(run, given), policy, run.changes)
-    scheduling.warn_of_changes(start.snapshot, len(given.warnings))
+    start = scheduling.start_of(run, given, policy)
     if start.removed:
         output.warn(_REMOVAL_IS_NO_OUTAGE)
     namespace, prints_list = run.source.shown_namespace, bool(run.output_format) and not wants_verdict
@@ -108,7 +105,7 @@ def _is_plain(verdict: Verdict) -> bool:
 
 
 def _show(verdict: Verdict | None, simulation: Simulation, policy: Policy) -> None:
-    from debug_scheduler.rehearsal.text import render_verdict
+    from debug_scheduler.reports.verdict_text import render_verdict
 
     if verdict:
         output.show(*render_verdict(verdict), *[""] * bool(simulation.pods))

@@ -6,6 +6,7 @@ import click
 
 from debug_scheduler.cli import output
 from debug_scheduler.cli.options import Source, output_option, source_options
+from debug_scheduler.model import kinds
 from debug_scheduler.model.words import counted
 
 
@@ -32,13 +33,17 @@ def command(
     from debug_scheduler.documents.reading import MAX_BYTES
 
     snapshot = source.load()
+    if snapshot.store.earlier:
+        from debug_scheduler.whatif.snapshot import Snapshot
+
+        snapshot = Snapshot(snapshot).to_save()
     if file == "-":
         pieces = snapshot.dump(output_format or "json", results=not no_results, keep_annotations=prefixes)
         size = sum(map(sys.stdout.buffer.write, pieces))
     else:
         with output.progress(f"Writing {file}"):
             size = snapshot.save(file, output_format, results=not no_results, keep_annotations=prefixes)
-        nodes, pods = len(snapshot.all("Node")), len(snapshot.all("Pod"))
+        nodes, pods = len(snapshot.store.all(kinds.NODE)), len(snapshot.store.all(kinds.POD))
         output.note(f"Saved {counted(nodes, 'node')} and {counted(pods, 'pod')} to {file}.")
     if size > MAX_BYTES:
         output.warn(f"-f reads at most {MAX_BYTES // 2**20} MiB, and this is more; try --no-results")

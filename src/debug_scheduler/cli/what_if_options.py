@@ -3,7 +3,7 @@
 import click
 
 from debug_scheduler.cli.options import collected
-from debug_scheduler.rehearsal.changes import NodeChanges
+from debug_scheduler.simulator.node_changes import NodeChanges
 
 _NODES = (
     click.option(

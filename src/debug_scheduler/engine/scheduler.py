@@ -64,11 +64,13 @@ class Scheduler:
         self._called_off: set[str] = set()  # Victims at PreBind that have yet to give their room back.
         self.random = random.Random(seed)
 
-    def with_only(self, profile: Profile, extenders: Extenders | None, seed: int) -> "Scheduler":
-        """Returns a scheduler on the same cluster that has an empty queue, and one profile for every pod."""
+    def with_profiles(
+        self, profiles: dict[str, Profile], extenders: Extenders | None, seed: int
+    ) -> "Scheduler":
+        """Returns a scheduler on the same cluster that has an empty queue. Stray pods use the first profile."""
         other = copy.copy(self)
         other._start_empty(lambda: 0.0, seed)
-        other.profiles, other.extenders, other._adopts_strays = {profile.name: profile}, extenders, True
+        other.profiles, other.extenders, other._adopts_strays = profiles, extenders, True
         return other
 
     def configure(self, settings: Settings, extenders: Extenders | None = None) -> None:

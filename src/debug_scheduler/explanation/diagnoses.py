@@ -12,7 +12,7 @@ from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.reasons import Why
 from debug_scheduler.framework.cycle import PluginError, Trial
 from debug_scheduler.framework.diagnosis import Case, Diagnosis
-from debug_scheduler.framework.objects import NO_OBJECTS, Objects
+from debug_scheduler.framework.objects import OwnedObjects
 from debug_scheduler.framework.plugin import Narrowed
 from debug_scheduler.framework.proposals import Proposal
 from debug_scheduler.framework.reasons import PODS_LEAVE
@@ -20,9 +20,10 @@ from debug_scheduler.model.pod import Pod
 
 
 class Diagnoses:
-    def __init__(self, probe: Probe, pod: Pod, objects: Objects = NO_OBJECTS) -> None:
+    def __init__(self, probe: Probe, pod: Pod, objects: OwnedObjects) -> None:
         self.pod, self.case = pod, Case(probe.cycle(pod), objects)
         self._by_plugin = {name: each.diagnose(self.case) for name, each in probe.profile.plugins.items()}
+        self.copyable = self.case.meant  # The nodes that a fix may add copies of.
         self._plain = Diagnosis(self.case)
         self._probe = probe
         self._passing_when_empty: dict[str, Mask] = {}

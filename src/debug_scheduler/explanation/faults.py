@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.framework.decision import Decision
+from debug_scheduler.framework.objects import OwnedObjects
 
 
-def deciding_faults(probe: Probe) -> Iterator[str]:
-    """A sentence for each. Call it with the pod lifted out of the cluster."""
-    diagnoses = Diagnoses(probe, probe.pod)
+def deciding_faults(probe: Probe, objects: OwnedObjects) -> Iterator[str]:
+    """Yields a sentence for each. Call it with the pod lifted out of the cluster."""
+    diagnoses = Diagnoses(probe, probe.pod, objects)
     for name in probe.profile.plugins:
         for fault, as_meant in diagnoses.of_plugin(name).upstream_faults():
             real, meant = (probe.attempt(pod, preempt=False) for pod in (probe.pod, as_meant))

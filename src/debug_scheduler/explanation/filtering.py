@@ -6,7 +6,10 @@ import numpy as np
 
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.reasons import Why
-from debug_scheduler.explanation.schema import (
+from debug_scheduler.explanation.survey import Survey
+from debug_scheduler.framework.diagnosis import NodeFinding
+from debug_scheduler.model.words import amount
+from debug_scheduler.reports.explanation import (
     Cause,
     CauseTotal,
     Filtering,
@@ -15,9 +18,6 @@ from debug_scheduler.explanation.schema import (
     Problem,
     Shortage,
 )
-from debug_scheduler.explanation.survey import Survey
-from debug_scheduler.framework.diagnosis import NodeFinding
-from debug_scheduler.model.words import amount
 
 MOST_GROUPS, MOST_NAMES, SAMPLES = 30, 10, 3
 _MOST_BLOCKERS = 10

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
+from debug_scheduler.explanation.asked import AskedChange
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.filtering import problems_at
 from debug_scheduler.explanation.reasons import Why
-from debug_scheduler.explanation.schema import Focus, NodeProblems, RootCause, SetAside
 from debug_scheduler.explanation.survey import Survey
 from debug_scheduler.framework.diagnosis import BY_CHOICE, BY_NEED, BY_OTHERS, Account, Confinement, Diagnosis
 from debug_scheduler.model.words import counted
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.reports.explanation import Focus, NodeProblems, SetAside
 
 _MOST_OBSTACLES, _MOST_NAMES = 3, 10
 _FEW_NODES, _FEW_LINES = 3, 6  # So few that each node is described.
@@ -25,7 +27,7 @@ class _Obstacle(NamedTuple):
     account: Account
 
 
-def narrow(survey: Survey, diagnoses: Diagnoses) -> list[Confinement]:
+def narrow(survey: Survey, diagnoses: Diagnoses, asked: AskedChange) -> list[Confinement]:
     """Sets `diagnoses.case.meant`. A rule that would leave no node is what is wrong, and sets none aside."""
     case, applied = diagnoses.case, []
     for order in (BY_CHOICE, BY_NEED, BY_OTHERS):
@@ -34,22 +36,31 @@ def narrow(survey: Survey, diagnoses: Diagnoses) -> list[Confinement]:
             if found and found.order == order and 0 < (found.nodes & case.meant).sum() < case.meant.sum():
                 applied.append(found._replace(nodes=found.nodes & case.meant))
                 case.meant = case.meant & ~found.nodes
+    diagnoses.copyable = case.meant
+    closed = case.cycle.cluster.nodes.named(asked.closed_nodes) & case.meant
+    if 0 < closed.sum() < case.meant.sum():
+        applied.append(Confinement(closed, asked.closed_by, BY_OTHERS))
+        case.meant = case.meant & ~closed
+    if asked.closes_zones:
+        diagnoses.copyable = diagnoses.copyable & ~closed
     return applied
 
 
 def focus_of(
-    survey: Survey, diagnoses: Diagnoses, confinements: list[Confinement]
-) -> tuple[Focus, RootCause]:
-    """For a pod that fits nowhere."""
+    survey: Survey, diagnoses: Diagnoses, confinements: list[Confinement], asked: AskedChange
+) -> tuple[Focus, Finding]:
+    """Returns the nodes in focus and the root cause, for a pod that fits nowhere."""
     case, obstacles = diagnoses.case, _obstacles(survey, diagnoses)
     shown = obstacles[:_MOST_OBSTACLES]
     clauses = [*(each.lead for each in confinements if each.lead), *(each.account.text for each in shown)]
     if others := int((case.meant & ~np.any([each.nodes for each in shown], axis=0)).sum()):
         clauses.append(f"{counted(others, 'more node')} fail{'s' * (others == 1)} in other ways")
-    root_cause = RootCause(
+    is_open = ~case.cycle.cluster.nodes.named(asked.closed_nodes)
+    advice = (each.account.advice for each in shown if (each.nodes & is_open).any())
+    root_cause = Finding(
         code=shown[0].causes[0].reason.code,
         text="; ".join(dict.fromkeys(clauses)),
-        next_step=next((each.account.advice for each in shown if each.account.advice), ""),
+        next_step=next(filter(None, advice), ""),
     )
     rows = np.flatnonzero(case.meant)
     samples = rows.tolist()
@@ -81,7 +92,7 @@ def _details_at(survey: Survey, diagnoses: Diagnoses, row: int) -> list[str]:
 
 
 def _obstacles(survey: Survey, diagnoses: Diagnoses) -> list[_Obstacle]:
-    """Those that hold on every node; failing that, the fewest that together account for every node."""
+    """Returns those that hold on every node; failing that, the fewest that together account for every node."""
     case = diagnoses.case
     by_plugin: dict[tuple[str, Diagnosis], list[Why]] = {}
     for why, failing in survey.failing.items():

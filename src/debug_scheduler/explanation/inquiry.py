@@ -1,5 +1,6 @@
 """Puts an Explanation together from what was recorded and what the engine says now."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,26 +10,28 @@ from debug_scheduler.annotations.waiting import BindWait, read_wait
 from debug_scheduler.engine.queue import gate_of
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation import blind_spots, verdicts, versions
+from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.faults import deciding_faults
 from debug_scheduler.explanation.filtering import filtering_of, problems_at
 from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.preemption import awaited_evictions, eviction_of, no_eviction
-from debug_scheduler.explanation.probe import Admit, Probe
+from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, margin_between, scoreboard_of
 from debug_scheduler.explanation.root_cause import follow_causes
-from debug_scheduler.explanation.schema import Explanation, Gate, NodeAnswer, PodInfo, Preemption
 from debug_scheduler.explanation.status import with_status
 from debug_scheduler.explanation.survey import Survey, ask_every_filter
 from debug_scheduler.explanation.waiting import waiting_of
 from debug_scheduler.framework.cycle import PluginError
 from debug_scheduler.framework.decision import Decision, Outcome
-from debug_scheduler.framework.objects import NO_OBJECTS, Objects
+from debug_scheduler.framework.objects import OwnedObjects
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.text import nearest
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.words import amount, counted, listed
+from debug_scheduler.reports.explanation import Explanation, Gate, NodeAnswer, PodInfo, Preemption
+from debug_scheduler.simulator.start import Start
 
 
 def explain(
@@ -37,25 +40,27 @@ def explain(
     *,
     trace: Trace | None = None,
     nodes: Sequence[str] = (),
-    objects: Objects = NO_OBJECTS,
+    start: Start | None = None,
+    asked: AskedChange = NOTHING_ASKED,
     taken_at: str | None = None,
-    admit: Admit | None = None,
     unseen: Sequence[Unseen] = (),
     most_fixes: int = 5,
     call_extenders: bool = False,
     limit: int = 50,
-    seed: int = 0,
+    seed: int | random.Random = 0,
 ) -> Explanation:
     """Explain a pod, decoded with `decode_pod(raw, whole=True)`.
 
     The cluster is changed on the way and put back, so nothing else may use it meanwhile.
 
     `trace` is of the pod's latest attempt (`Decision.trace`); without it, annotations are the record.
-    `nodes` asks "why not there?". `objects` has the manifests, to follow a cause beyond the pod.
-    `taken_at` is when they were read, which ages are measured against.
-    `admit` puts a changed pod through admission. With `most_fixes` at 1, the search for them is shorter.
+    `nodes` asks "why not there?". `start` has the manifests, to follow a cause beyond the pod.
+    `taken_at` is when they were read, which ages are measured against. `asked` is what no fix may undo.
+    With `most_fixes` at 1, the search for them is shorter.
     `unseen` is `Store.unseen`. `limit` bounds the rows of the matrix and of the ranking.
     """
+    objects = start.store if start else None
+    start = start or Start.without_manifests(scheduler)
     without = blind_spots.unusable_plugins(pod, unseen)
     probe = Probe(scheduler, pod, without=without, call_extenders=call_extenders, seed=seed)
     nodes = [_full_name(name, probe.cluster.nodes.names) for name in nodes]
@@ -72,9 +77,9 @@ def explain(
         inquiry.tell_the_record()
     if probe.cluster.nodes and (not is_on_record or inquiry.record_lacks_nodes()):
         with probe.lifted():
-            today = inquiry.look_now(objects, as_verdict=not is_on_record)
+            today = inquiry.look_now(start.ownership, as_verdict=not is_on_record)
             if today and _fits_nowhere(result, today.survey):
-                follow_causes(result, probe, today.survey, today.diagnoses, admit, most_fixes)
+                follow_causes(result, probe, today.survey, today.diagnoses, start, asked, most_fixes)
             elif today and today.survey.fitting.sum() > 1:
                 result.notes += today.diagnoses.surprises(result.node)
         result.notes += blind_spots.notes(probe, pod, unseen, without)
@@ -90,7 +95,7 @@ def explain(
     result.basis_text = verdicts.basis_text(result)
     if probe.cluster.nodes and not inquiry.error and result.state != "ended":
         with probe.lifted():
-            result.verdict = " ".join([result.verdict, *deciding_faults(probe)])
+            result.verdict = " ".join([result.verdict, *deciding_faults(probe, start.ownership)])
     result.root_cause = result.root_cause or verdicts.plain_cause(result, inquiry.error)
     return with_status(result, probe, pod, objects, taken_at)
 
@@ -203,7 +208,7 @@ class _Inquiry:
         result.answers = [self.answer(name, None) for name in self.nodes]
         return result
 
-    def look_now(self, objects: Objects, *, as_verdict: bool) -> _Today | None:
+    def look_now(self, objects: OwnedObjects, *, as_verdict: bool) -> _Today | None:
         probe, result = self.probe, self.result
         decision = probe.attempt(probe.pod)
         try:

@@ -14,11 +14,11 @@ from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, scoreboard_of
 from debug_scheduler.explanation.reasons import with_code
 from debug_scheduler.explanation.recorded import FINE, Recorded, read_annotations
-from debug_scheduler.explanation.schema import Attempt, CauseTotal, Filtering, Record
 from debug_scheduler.explanation.survey import Survey, survey_of_trace
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.words import listed
+from debug_scheduler.reports.explanation import Attempt, CauseTotal, Filtering, Record
 
 _LATE = (Point.RESERVE, Point.PERMIT, Point.PRE_BIND, Point.BIND)
 

@@ -2,10 +2,10 @@
 
 from debug_scheduler.cluster.budgets import Budgets
 from debug_scheduler.cluster.state import Cluster
-from debug_scheduler.explanation.schema import Basis, Preemption, Victim
 from debug_scheduler.framework.trace import Candidate, Trace
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.words import amount, counted, listed
+from debug_scheduler.reports.explanation import Basis, Preemption, Victim
 
 
 def eviction_of(trace: Trace, pod: Pod, cluster: Cluster, basis: Basis) -> Preemption | None:

@@ -2,9 +2,8 @@
 
 import copy
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import AbstractContextManager
-from typing import Protocol
 
 import msgspec
 
@@ -20,32 +19,19 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.pod_decode import decode_pod
 
 
-class Quota(Protocol):
-    """What is used of a namespace's ResourceQuotas."""
-
-    def take(self, pod: Manifest) -> str:
-        """Counts the pod, or returns why it is refused."""
-
-    def release(self, pod: Manifest) -> None: ...
-
-
-class Admit(Protocol):
-    def __call__(self, pod: Manifest, others: Sequence[Manifest], /) -> Manifest | None:
-        """A new pod as the API server would store it, with some objects changed; or None if it refuses it."""
-
-    def quota(self) -> Quota:
-        """A fresh count, for one trial."""
-
-    def limits_freed_for(self, new: Manifest) -> list[Manifest]:
-        """Returns the quotas and LimitRanges, if they admit `new` only once its namesake is gone."""
-
-
 class Probe:
     """Has its own sampler and random generator, so that the scheduler's do not move on."""
 
     def __init__(
-        self, scheduler: Scheduler, pod: Pod, *, without: Collection[str], call_extenders: bool, seed: int
+        self,
+        scheduler: Scheduler,
+        pod: Pod,
+        *,
+        without: Collection[str],
+        call_extenders: bool,
+        seed: int | random.Random,
     ) -> None:
+        """`seed` decides ties. It may be a scheduler's generator, which is then only copied."""
         self.scheduler, self.cluster = scheduler, scheduler.cluster
         self.pod = pod.on("")
         self.profile = copy.copy(scheduler.profile_of(pod) or next(iter(scheduler.profiles.values())))
@@ -55,20 +41,22 @@ class Probe:
             for point, plugins in self.profile.at.items()
         }
         self.extenders = scheduler.extenders if call_extenders else None
-        self._seed = seed
+        self.seed = seed if isinstance(seed, int) else 0
+        self._ties = None if isinstance(seed, int) else seed
 
     def manifest(self) -> Manifest:
-        """A copy of the pod's, without its node. Empty if the pod was decoded without one."""
+        """Returns a copy of the pod's manifest, without its node. Empty if the pod was decoded without one."""
         manifest: Manifest = msgspec.json.decode(self.pod.manifest or b'{"metadata":{},"spec":{}}')
         manifest["spec"].pop("nodeName", None)
-        return manifest
+        return {"apiVersion": "v1", "kind": "Pod"} | manifest
 
     def decode(self, manifest: Manifest) -> Pod:
         return decode_pod(msgspec.json.encode(manifest), self.cluster.features)
 
     def cycle(self, pod: Pod) -> Cycle:
         cycle = self.scheduler.cycle(pod)
-        cycle.random, cycle.extenders = random.Random(self._seed), self.extenders
+        cycle.random = copy.copy(self._ties) if self._ties else random.Random(self.seed)
+        cycle.extenders = self.extenders
         # Copies, as users' plugins may allow or reject these pods in any phase.
         waits = [wait for wait in self.scheduler.waiting.values() if not wait.is_settled]
         cycle.waiting = {wait.pod.uid: HeldPod(wait.pod, wait.timeouts) for wait in waits}
@@ -82,5 +70,5 @@ class Probe:
         return attempt(profile, self.cycle(pod))
 
     def lifted(self) -> AbstractContextManager[None]:
-        """The cluster without the pod itself."""
+        """Supposes that the pod itself is not placed."""
         return self.cluster.supposing(absent=[self.pod.uid])

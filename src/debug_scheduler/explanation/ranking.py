@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Ints
-from debug_scheduler.explanation.schema import Basis, Difference, Margin, RankedNode, Ranking, Score
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.model.words import counted, listed
+from debug_scheduler.reports.explanation import Basis, Difference, Margin, RankedNode, Ranking, Score
 
 
 @dataclass

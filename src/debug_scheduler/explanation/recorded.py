@@ -20,10 +20,10 @@ from debug_scheduler.engine.registry import BUILT_IN
 from debug_scheduler.explanation import versions
 from debug_scheduler.explanation.ranking import Scoreboard
 from debug_scheduler.explanation.reasons import Why, recognised, with_code
-from debug_scheduler.explanation.schema import Attempt, Record
 from debug_scheduler.explanation.survey import Survey
 from debug_scheduler.framework.reasons import Reason
 from debug_scheduler.model.words import counted, listed
+from debug_scheduler.reports.explanation import Attempt, Record
 
 _PHASES = {
     keys.PRE_FILTER_STATUS: Point.PRE_FILTER,

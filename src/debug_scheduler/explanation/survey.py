@@ -12,10 +12,10 @@ from debug_scheduler.engine.attempt import outside_node_sets, prepare_filters
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.reasons import Why
-from debug_scheduler.explanation.schema import Basis, NodeRow
 from debug_scheduler.framework.cycle import Cycle, Filter, PluginError, Trial
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.framework.verdicts import Screening
+from debug_scheduler.reports.explanation import Basis, NodeRow
 
 
 @dataclass

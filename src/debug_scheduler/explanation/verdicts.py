@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from debug_scheduler.explanation.schema import Explanation, Filtering, RootCause
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.words import counted, listed, sentence
+from debug_scheduler.reports.explanation import Explanation, Filtering, RootCause
 
 _SOURCES = {
     "trace": "the scheduler's full trace",

@@ -1,10 +1,10 @@
 """Which Kubernetes version an explanation, and the record that it reads, go by."""
 
 from debug_scheduler.annotations.summary import Summary
-from debug_scheduler.explanation.schema import Explanation, Record
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.version import DEFAULT, Version
 from debug_scheduler.model.version_choice import rules_line
+from debug_scheduler.reports.explanation import Explanation, Record
 
 
 def tell(result: Explanation, features: Features) -> None:

@@ -2,9 +2,9 @@
 
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.reasons import Why
-from debug_scheduler.explanation.schema import Waiting
 from debug_scheduler.explanation.survey import Survey
 from debug_scheduler.model.words import listed
+from debug_scheduler.reports.explanation import Waiting
 
 
 def waiting_of(survey: Survey, diagnoses: Diagnoses) -> Waiting:

@@ -16,9 +16,9 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import aiohttp
 
 from debug_scheduler.config.schema import Extender, ExtenderTLSConfig
+from debug_scheduler.connection import load_client_certificate, trusting
 from debug_scheduler.documents.secrets import public_text
 from debug_scheduler.errors import UserError
-from debug_scheduler.kube.connection import load_client_certificate, trusting
 from debug_scheduler.model.durations import go_duration
 
 # Beyond twice the request, since a reply may hand every node back.

@@ -3,24 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import msgspec
-
-from debug_scheduler.framework.objects import Manifest, Objects
+from debug_scheduler.framework.objects import Manifest, NodeAgent, Objects, OwnedObjects
 from debug_scheduler.framework.proposals import SLIGHT, ObjectEdit, Proposal, section
 from debug_scheduler.framework.tolerating import near_miss, tolerate
-from debug_scheduler.framework.workload import pods_of
 from debug_scheduler.model import kinds
-from debug_scheduler.model.affinity import REQUIRED
 from debug_scheduler.model.node import Node
-from debug_scheduler.model.selectors import NodeSelector
-from debug_scheduler.model.taints import Taint, Toleration, untolerated
+from debug_scheduler.model.taints import Taint
 from debug_scheduler.model.well_known import CENTRAL_DAEMONS
-
-# The DaemonSet controller tolerates these for its pods.
-_TOLERATED_ANYWAY = tuple(
-    Toleration(f"node.kubernetes.io/{name}", "Exists")
-    for name in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
-)
 
 
 class Absence(NamedTuple):
@@ -38,47 +27,40 @@ class Absence(NamedTuple):
             )
 
 
-def daemon_sets_named(objects: Objects, parts: Sequence[str]) -> list[Manifest]:
-    return [each for each in objects.all(kinds.DAEMON_SET) if _has_part(each, parts)]
+def agents_named(objects: OwnedObjects, parts: Sequence[str]) -> list[NodeAgent]:
+    return [each for each in objects.node_agents if _has_part(each.manifest, parts)]
 
 
-def tolerations_of(daemon_set: Manifest) -> tuple[Toleration, ...]:
-    written = daemon_set["spec"]["template"]["spec"].get("tolerations", ())
-    return msgspec.convert(written, tuple[Toleration, ...])
-
-
-def absence_from(objects: Objects, daemon_set: Manifest, node: Node) -> Absence | None:
-    metadata, spec = daemon_set["metadata"], daemon_set["spec"]["template"]["spec"]
-    who, own = f"DaemonSet {_name(daemon_set)}", tolerations_of(daemon_set)
-    for pod in pods_of(objects, metadata["namespace"], "DaemonSet", metadata["name"]):
-        if _node_of(pod) == node.name:
-            trouble = trouble_of(pod)
-            return Absence(daemon_set, f"the pod of {who} there {trouble}") if trouble else None
-    for key, value in spec.get("nodeSelector", {}).items():
+def absence_from(objects: Objects, agent: NodeAgent, node: Node) -> Absence | None:
+    manifest, rules = agent.manifest, agent.rules
+    who = f"{manifest['kind']} {_name(manifest)}"
+    if pod := agent.pods.get(node.name):
+        trouble = trouble_of(pod)
+        return Absence(manifest, f"the pod of {who} there {trouble}") if trouble else None
+    for key, value in rules.node_selector.items():
         if node.labels.get(key) != value:
-            return Absence(daemon_set, f"{who} has no pod there, for want of the label {key}={value}")
-    required = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED)
-    if required and not msgspec.convert(required, NodeSelector).matches(node.name, node.labels):
-        return Absence(daemon_set, f"{who} has no pod there, as its node affinity leaves the node out")
-    for taint in untolerated(node.taints, (*own, *_TOLERATED_ANYWAY)):
-        how = near_miss(own, taint) or f"it does not tolerate {taint}"
-        return Absence(daemon_set, f"{who} has no pod there: {how}", taint)
-    return Absence(daemon_set, f"{who} has no pod there") if objects.has_all(kinds.POD) else None
+            return Absence(manifest, f"{who} has no pod there, for want of the label {key}={value}")
+    if not rules.selects(node):
+        return Absence(manifest, f"{who} has no pod there, as its node affinity leaves the node out")
+    for taint in rules.untolerated(node):
+        how = near_miss(agent.own_tolerations, taint) or f"it does not tolerate {taint}"
+        return Absence(manifest, f"{who} has no pod there: {how}", taint)
+    return Absence(manifest, f"{who} has no pod there") if objects.has_all(kinds.POD) else None
 
 
-def troubles(objects: Objects, parts: Sequence[str], node: Node | None = None) -> list[str]:
-    """What is wrong with the component whose pods have these names. An agent counts only on `node`."""
+def troubles(objects: OwnedObjects, parts: Sequence[str], node: Node | None = None) -> list[str]:
+    """Returns what is wrong with the component whose pods have these names. An agent counts only on `node`."""
     others = [
         pod
         for pod in objects.all(kinds.POD)
         if _has_part(pod, parts) and (not _is_daemon(pod) or _has_part(pod, CENTRAL_DAEMONS))
     ]
-    daemon_sets = [
+    agents = [
         each
-        for each in daemon_sets_named(objects, parts)
-        if not (others and _has_part(each, CENTRAL_DAEMONS))
+        for each in agents_named(objects, parts)
+        if not (others and _has_part(each.manifest, CENTRAL_DAEMONS))
     ]
-    absences = [absence_from(objects, each, node) for each in daemon_sets if node]
+    absences = [absence_from(objects, each, node) for each in agents if node]
     found = [absence.text for absence in absences if absence]
     if None in absences:  # Names overlap, and one working agent is enough.
         found = []
@@ -87,9 +69,9 @@ def troubles(objects: Objects, parts: Sequence[str], node: Node | None = None) -
     return found
 
 
-def is_unseen(objects: Objects, parts: Sequence[str]) -> bool:
+def is_unseen(objects: OwnedObjects, parts: Sequence[str]) -> bool:
     """Whether the cluster is known to have no pod or DaemonSet with such a name."""
-    named = (*objects.all(kinds.DAEMON_SET), *objects.all(kinds.POD))
+    named = (*(each.manifest for each in objects.node_agents), *objects.all(kinds.POD))
     return bool(parts) and objects.has_all(kinds.POD) and not any(_has_part(each, parts) for each in named)
 
 
@@ -116,13 +98,4 @@ def _has_part(manifest: Manifest, parts: Sequence[str]) -> bool:
 
 
 def _is_daemon(pod: Manifest) -> bool:
-    return any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", ()))
-
-
-def _node_of(daemon: Manifest) -> str:
-    """Where it is, or is meant to be."""
-    required = daemon["spec"].get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED, {})
-    fields = [
-        field for term in required.get("nodeSelectorTerms", ()) for field in term.get("matchFields", ())
-    ]
-    return str(daemon["spec"].get("nodeName") or (fields[0]["values"][0] if fields else ""))
+    return any(owner["kind"] == kinds.DAEMON_SET.name for owner in pod["metadata"].get("ownerReferences", ()))

@@ -10,10 +10,9 @@ import numpy as np
 from debug_scheduler.cluster.arrays import Ints, Mask
 from debug_scheduler.cluster.places import Places
 from debug_scheduler.framework.cycle import Cycle, Trial
-from debug_scheduler.framework.objects import NO_OBJECTS, Manifest, Objects
+from debug_scheduler.framework.objects import Manifest, OwnedObjects, OwningWorkload
 from debug_scheduler.framework.proposals import Proposal
 from debug_scheduler.framework.reasons import Reason
-from debug_scheduler.framework.workload import Workload, workload_of
 from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.text import clip
@@ -23,7 +22,7 @@ from debug_scheduler.model.words import listed
 class Case:
     """The pod in question, and the cluster as its filters see it: with the room promised to others taken."""
 
-    def __init__(self, cycle: Cycle, objects: Objects = NO_OBJECTS) -> None:
+    def __init__(self, cycle: Cycle, objects: OwnedObjects) -> None:
         self.cycle, self.view, self.objects = cycle, Trial(cycle).view(), objects
         self.places = Places(cycle.cluster.nodes)
         self.meant = np.ones(len(cycle.cluster.nodes), np.bool_)  # Narrowed once the confinements are known.
@@ -55,13 +54,13 @@ class Case:
             facts += ("terminating",)
         elif self.workload and other.uid in self.workload.predecessors:
             facts += ("its own predecessor",)
-        elif other.controller and other.controller.kind == "DaemonSet":
+        elif other.is_daemon:
             facts += ("of a DaemonSet",)
         return f"{other} ({', '.join(facts)})" if facts else str(other)
 
     @cached_property
-    def workload(self) -> Workload | None:
-        return workload_of(self.cycle.pod, self.objects)
+    def workload(self) -> OwningWorkload | None:
+        return self.objects.workload_of(self.cycle.pod)
 
     @cached_property
     def written(self) -> Manifest:
@@ -74,7 +73,7 @@ class Case:
         return [
             (row, pod)
             for row, pod in self.cycle.cluster.placed()
-            if pod.controller and pod.controller.kind in ("DaemonSet", "Node") and not pod.terminating
+            if pod.belongs_to_node and not pod.terminating
         ]
 
 

@@ -15,9 +15,7 @@ from urllib.parse import quote
 
 import structlog
 
-from debug_scheduler.errors import UserError
-from debug_scheduler.kube import oidc
-from debug_scheduler.kube.connection import (
+from debug_scheduler.connection import (
     load_client_certificate,
     parse_url,
     proxy_for,
@@ -25,6 +23,8 @@ from debug_scheduler.kube.connection import (
     read_pem,
     trusting,
 )
+from debug_scheduler.errors import UserError
+from debug_scheduler.kube import oidc
 from debug_scheduler.kube.exec_plugin import run_plugin
 from debug_scheduler.kube.kubeconfig import ClusterEntry, Selection, User, find_kubeconfigs, select_context
 

@@ -10,36 +10,33 @@ from dataclasses import dataclass
 import msgspec
 
 from debug_scheduler.documents.reading import without_gc, without_nulls
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
 from debug_scheduler.kube.reflector import Reflector, Sink, watch_during
 from debug_scheduler.kube.tasks import first_to_end
 from debug_scheduler.kube.version import server_version
-from debug_scheduler.manifests import events
-from debug_scheduler.manifests.recording import change_line, deletion_line, header_line, synced_line
-from debug_scheduler.manifests.schema import Manifest, scrubbed
-from debug_scheduler.manifests.store import changed, key_of
 from debug_scheduler.model import kinds
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.lenient import repaired
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import Version
+from debug_scheduler.objects import events
+from debug_scheduler.objects.recording import change_line, deletion_line, header_line, synced_line
+from debug_scheduler.objects.schema import Manifest, scrubbed
+from debug_scheduler.objects.store import changed, key_of
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.workloads.registry import type_named
 
 Progress = Callable[[str], None]
 ObjectKey = tuple[Kind, str, str]  # With the namespace and the name.
 
-_REPORTING = (
-    kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.STATEFUL_SET, kinds.DAEMON_SET,
-)  # fmt: skip
 
-
-def take_snapshot(credentials: Credentials, namespace: str, progress: Progress) -> Snapshot:
+def take_snapshot(credentials: Credentials, namespace: str, progress: Progress) -> ClusterInput:
     """`read_cluster`, for callers with no event loop."""
 
-    async def read() -> Snapshot:
+    async def read() -> ClusterInput:
         async with Api(credentials, read_only=True) as api:
             return await read_cluster(api, namespace, progress)
 
@@ -47,7 +44,7 @@ def take_snapshot(credentials: Credentials, namespace: str, progress: Progress) 
         return asyncio.run(read())
 
 
-async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambda _: None) -> Snapshot:
+async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambda _: None) -> ClusterInput:
     """All that explanations read. What may not be listed everywhere is listed in `namespace`."""
     taken_at, namespace = timestamp(), namespace or api.credentials.namespace
     scopes, unseen = await readable(api, namespace)
@@ -84,7 +81,9 @@ async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambd
         raise UserError(f"cannot read the cluster: {error}") from None
     unseen += [context_gaps[kind] for kind in kinds.CONTEXT if kind in context_gaps]
     objects = (each for found in lists for each in found)
-    return Snapshot.from_server(objects, unseen=unseen, taken_at=taken_at, version=await read_version(api))
+    return ClusterInput.from_server(
+        objects, unseen=unseen, taken_at=taken_at, version=await read_version(api)
+    )
 
 
 async def read_version(api: Api) -> Version | None:
@@ -181,9 +180,9 @@ async def record(
             emit(deletion_line(*key))
             return
         manifest = scrubbed(manifest, results=False)
-        # Heartbeats change nothing but the version, and no replay reads these workloads' status.
+        # Heartbeats change nothing but the version, and no replay reads a workload's status.
         compared = changed(manifest, metadata={"resourceVersion": None})
-        if key[0] in _REPORTING:
+        if type_named(key[0].name):
             compared.pop("status", None)
         digests[key] = hash(msgspec.json.encode(compared))
         if digests[key] != before:

@@ -12,9 +12,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 import yaml
 
+from debug_scheduler.connection import read_pem
 from debug_scheduler.documents.reading import without_nulls
 from debug_scheduler.errors import UserError
-from debug_scheduler.kube.connection import read_pem
 from debug_scheduler.model.text import nearest
 
 

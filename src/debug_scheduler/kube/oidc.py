@@ -14,8 +14,8 @@ from urllib.parse import quote_plus, urlencode
 
 import msgspec
 
+from debug_scheduler.connection import parse_url, proxy_for, read_pem, trusting
 from debug_scheduler.errors import UserError
-from debug_scheduler.kube.connection import parse_url, proxy_for, read_pem, trusting
 from debug_scheduler.kube.kubeconfig import Selection, read_user
 from debug_scheduler.kube.saved_tokens import check_can_save, one_renewal_at_a_time, save_tokens
 from debug_scheduler.model.text import clip

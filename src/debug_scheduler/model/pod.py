@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from debug_scheduler.model import kinds
 from debug_scheduler.model.affinity import NO_NODE_RULES, NodeRules, PodRules, SpreadConstraint
 from debug_scheduler.model.demand import Demand
 from debug_scheduler.model.manifest_parts import annotations_of
@@ -93,6 +94,15 @@ class Pod(Struct, frozen=True, eq=False, gc=False):
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def is_daemon(self) -> bool:
+        return self.controller is not None and self.controller.kind == kinds.DAEMON_SET.name
+
+    @property
+    def belongs_to_node(self) -> bool:
+        """Whether it stays as long as its node does, as a DaemonSet's pod and a static pod do."""
+        return self.is_daemon or (self.controller is not None and self.controller.kind == kinds.NODE.name)
 
     def on(self, node_name: str) -> "Pod":
         return msgspec.structs.replace(self, node_name=node_name)

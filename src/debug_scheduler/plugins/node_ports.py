@@ -84,11 +84,11 @@ class _PortsDiagnosis(Diagnosis):
     def _rival(self, holder: Pod) -> str:
         """What keeps such a pod on the node for good, unless that is the pod's own controller."""
         owner = holder.controller
-        if not owner or owner.kind != "DaemonSet" or owner == self.pod.controller:
+        if not (owner and holder.is_daemon) or owner == self.pod.controller:
             return ""
         if service := holder.labels.get(LOAD_BALANCER_OF):
             return f"the LoadBalancer Service {service}"
-        return f"DaemonSet {holder.namespace}/{owner.name}"
+        return f"{owner.kind} {holder.namespace}/{owner.name}"
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         holders = self._holders(row)

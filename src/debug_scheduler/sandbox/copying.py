@@ -8,12 +8,11 @@ from collections.abc import Callable, Collection
 
 import msgspec
 
-from debug_scheduler.emulation.admission import stored
 from debug_scheduler.kube.api import Api, ApiError
-from debug_scheduler.manifests.schema import RESULT_ANNOTATIONS, TEMPLATE_DIGEST, Manifest
-from debug_scheduler.manifests.store import annotations_without, clone, owned_by
 from debug_scheduler.model import kinds
 from debug_scheduler.model.label_keys import unmerge_label_keys
+from debug_scheduler.objects.schema import RESULT_ANNOTATIONS, TEMPLATE_DIGEST, Manifest
+from debug_scheduler.objects.store import annotations_without, clone, is_stored, owned_by
 from debug_scheduler.sandbox.removing import clear, remove
 from debug_scheduler.sandbox.selecting import owner_of
 from debug_scheduler.sandbox.targets import MAKERS, EditTarget, target_of
@@ -42,7 +41,7 @@ def stage_of(manifest: Manifest) -> int:
     kind = manifest["kind"]
     if kind == "Pod":
         return 2 if manifest["spec"].get("nodeName") else 4
-    if (kind == "LimitRange" and stored(manifest)) or (
+    if (kind == "LimitRange" and is_stored(manifest)) or (
         kind == "PersistentVolumeClaim" and _owning_pod(manifest)
     ):
         return 5

@@ -13,11 +13,11 @@ from debug_scheduler.documents.reading import BadDocument, parse, to_yaml
 from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.fixes.replacing import SET_AFTER_SUBMISSION
 from debug_scheduler.kube.api import Api, ApiError
-from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.store import changed, controller_of
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.label_keys import unmerge_label_keys
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.store import changed, controller_of
 from debug_scheduler.sandbox.copying import COPYING_MANAGER
 from debug_scheduler.sandbox.locating import RefusedText, refusal_of
 from debug_scheduler.sandbox.masking import masked, unmasked, without_hidden
@@ -93,7 +93,11 @@ async def save(api: Api, target: EditTarget, text: str, *, anew: bool = False) -
 
 def _fixed_spec(message: str, text: str, current: Manifest, edited: Manifest) -> RefusedText:
     owner = controller_of(current)
-    way = f"Edit the workload behind {' '.join(owner)} instead." if owner else "Use “Save as a new pod”."
+    way = (
+        f"Edit the workload behind {owner.kind} {owner.name} instead."
+        if owner
+        else "Use “Save as a new pod”."
+    )
     field = _first_difference("spec", masked(current["spec"]), edited["spec"])
     return refusal_of(f"{field} cannot change in a pod that exists. {way}\n{message}", text)
 
@@ -135,7 +139,9 @@ async def _recreate(api: Api, target: EditTarget, current: Manifest, edited: Man
     if target.kind is not kinds.POD:
         raise UserError("only a pod can be saved as a new one")
     if owner := controller_of(current):
-        raise UserError(f"{' '.join(owner)} would replace this pod with its own; edit the workload instead")
+        raise UserError(
+            f"{owner.kind} {owner.name} would replace this pod with its own; edit the workload instead"
+        )
     spec = _section(edited, "spec")
     decided = [key for key in _DECIDED if key != "nodeName" or not _is_pinned(current)]
     given = [key for key in decided if spec.get(key) == current["spec"].get(key)]

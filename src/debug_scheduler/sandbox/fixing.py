@@ -7,9 +7,9 @@ import msgspec
 from debug_scheduler.explanation.fixes.steps import AddingNodes, Deleting, FixStep, Making, Patching
 from debug_scheduler.framework.node_copies import proposed_node, unused_names
 from debug_scheduler.kube.api import Api
-from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.store import Store
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.store import Store
 from debug_scheduler.sandbox.editing import as_new
 from debug_scheduler.sandbox.removing import remove
 from debug_scheduler.sandbox.replacing import replace

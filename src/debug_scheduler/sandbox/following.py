@@ -12,9 +12,9 @@ from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
 from debug_scheduler.kube.export import ManifestSink, ObjectKey, readable
 from debug_scheduler.kube.reflector import Reflector, watch_during
-from debug_scheduler.manifests.schema import Manifest, scrubbed
-from debug_scheduler.manifests.store import changed, controller_of, owned_by
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.schema import Manifest, scrubbed
+from debug_scheduler.objects.store import changed, controller_of, owned_by
 from debug_scheduler.sandbox.copying import Copier, stage_of
 from debug_scheduler.sandbox.sandbox import UNNAMED
 from debug_scheduler.sandbox.selecting import is_worth_copying, pod_spec_of
@@ -95,8 +95,8 @@ class Follower:
         manifest = await self._copier.adapt(original)
         if pod_spec_of(manifest).get("schedulerName", UNNAMED) not in self._copier.scheduler_names():
             pod_spec_of(manifest)["schedulerName"] = UNNAMED
-        if target.kind is kinds.POD and (owner := controller_of(original)) and owner[0] in kinds.BY_NAME:
-            ours = self._copies.get(EditTarget(kinds.BY_NAME[owner[0]], target.namespace, owner[1]))
+        if target.kind is kinds.POD and (owner := controller_of(original)) and owner.kind in kinds.BY_NAME:
+            ours = self._copies.get(EditTarget(kinds.BY_NAME[owner.kind], target.namespace, owner.name))
             manifest = changed(manifest, metadata={"ownerReferences": ours and ours.as_owner})
         if target.kind in _FROZEN:
             manifest = changed(manifest, metadata={"finalizers": [_FINALIZER]})

@@ -9,17 +9,16 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
 
-from debug_scheduler.emulation.admission import stored
-from debug_scheduler.emulation.matching import label_test
-from debug_scheduler.framework.workload import REVISION_HASH
+from debug_scheduler.framework.objects import REVISION_HASH
 from debug_scheduler.kube.api import MERGE_PATCH, ApiError
-from debug_scheduler.manifests.finding import title
-from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.states import created_at, holds, is_active, node_of
-from debug_scheduler.manifests.store import changed, controller_of, key_of
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.words import listed
+from debug_scheduler.objects.matching import label_test
+from debug_scheduler.objects.reading import title
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import created_at, holds, is_active, node_of
+from debug_scheduler.objects.store import changed, controller_of, is_stored, key_of
 from debug_scheduler.sandbox.copying import Copier, stage_of
 from debug_scheduler.sandbox.selecting import owner_of, select
 from debug_scheduler.sandbox.targets import EditTarget, in_parallel, manifests, names, target_of
@@ -57,7 +56,7 @@ class Loading:
             else manifest
         )
         try:
-            await self._copier.put(await self._copier.adapt(held), is_written=not stored(manifest))
+            await self._copier.put(await self._copier.adapt(held), is_written=not is_stored(manifest))
         except ApiError as error:
             self.refusals.append(f"{title(manifest)}: {error.message}")
             return
@@ -114,7 +113,7 @@ class Loading:
             revisions[:] = (
                 each
                 for each in await manifests(self._api, _REVISION, target.namespace)
-                if controller_of(each) == (target.kind.name, target.name)
+                if controller_of(each) == (target.kind.name, target.namespace, target.name)
             )
             return [] if revisions else [str(target)]
 
@@ -161,7 +160,7 @@ class Loading:
 
 
 def _is_held(manifest: Manifest) -> bool:
-    return manifest["kind"] in ("StatefulSet", "DaemonSet") and stored(manifest)
+    return manifest["kind"] in ("StatefulSet", "DaemonSet") and is_stored(manifest)
 
 
 def _is_counted(budget: Manifest, pods: list[Manifest]) -> bool:

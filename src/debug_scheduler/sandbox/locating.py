@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import yaml
 
 from debug_scheduler.errors import UserError
-from debug_scheduler.manifests.schema import Checker, Manifest
-from debug_scheduler.manifests.values import InvalidManifest, field_path
+from debug_scheduler.objects.schema import Checker, Manifest
+from debug_scheduler.objects.values import InvalidManifest, field_path
 
 # As the API server and the configuration's reader write them: spec.containers[0].resources.limits[cpu]
 _PATH = re.compile(

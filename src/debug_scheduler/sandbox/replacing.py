@@ -4,15 +4,15 @@ import asyncio
 import time
 from collections.abc import Mapping
 
-from debug_scheduler.emulation.quota import limits_freed_for
-from debug_scheduler.explanation.fixes.replacing import OVER_QUOTA, WAITING_FOR_QUOTA
+from debug_scheduler.explanation.fixes.replacing import OVER_QUOTA, WAITING_FOR_QUOTA, keeps_its_pods
 from debug_scheduler.kube.api import Api, ApiError
-from debug_scheduler.manifests.schema import Checker, Manifest
-from debug_scheduler.manifests.store import Store, changed
-from debug_scheduler.manifests.values import InvalidManifest
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.schema import Checker, Manifest
+from debug_scheduler.objects.store import Store, changed
+from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.sandbox.removing import remove_and_wait
 from debug_scheduler.sandbox.targets import EditTarget, manifests
+from debug_scheduler.simulator.admission.quota import limits_freed_for
 
 _CREATING_SECONDS = 60
 _READ_BY_ADMISSION = (
@@ -35,7 +35,7 @@ async def replace(api: Api, target: EditTarget, new: Manifest, params: Mapping[s
         )
         if not is_accepted:
             raise
-    await remove_and_wait(api, target, orphans=target.kind is kinds.STATEFUL_SET)
+    await remove_and_wait(api, target, orphans=keeps_its_pods(target.kind.name))
     deadline = time.monotonic() + _CREATING_SECONDS
     while True:
         try:

@@ -11,9 +11,9 @@ from debug_scheduler.config.fields import as_written
 from debug_scheduler.config.settings import Settings
 from debug_scheduler.kube.api import Api
 from debug_scheduler.kube.credentials import load_credentials
-from debug_scheduler.manifests.schema import Manifest
 from debug_scheduler.model.kinds import NODE
 from debug_scheduler.model.node import HOSTNAME, ZONE
+from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.sandbox.control_plane import WORKLOAD_CONTROLLERS, ControlPlane
 from debug_scheduler.sandbox.servers import Servers
 from debug_scheduler.sandbox.stand_ins import DEFAULT_ROOM, StandInNodes

@@ -3,22 +3,22 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from debug_scheduler.emulation.admission import stored
-from debug_scheduler.emulation.workloads import wanted_pods
-from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.states import condition, created_at, is_active, revision_number
-from debug_scheduler.manifests.store import clone, controller_of
-from debug_scheduler.manifests.templates import likeness
 from debug_scheduler.model import kinds
 from debug_scheduler.model.words import counted, listed
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import condition, is_active
+from debug_scheduler.objects.store import clone, controller_of, is_stored
 from debug_scheduler.sandbox.sandbox import UNNAMED
 from debug_scheduler.sandbox.targets import EditTarget, is_built_in, target_of
+from debug_scheduler.workloads.deployment import Deployment
+from debug_scheduler.workloads.job import Job
+from debug_scheduler.workloads.replica_set import ReplicaSet
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
 
 
 def owner_of(manifest: Manifest) -> EditTarget | None:
-    kind, name = controller_of(manifest) or ("", "")
+    kind, _, name = controller_of(manifest) or ("", "", "")
     return (
         EditTarget.of(kinds.BY_NAME[kind], target_of(manifest).namespace, name)
         if kind in kinds.BY_NAME
@@ -50,7 +50,9 @@ def select(given: Sequence[Manifest], served: Collection[str]) -> tuple[list[Man
     for each in objects:
         if each["kind"] == "Deployment":
             _tell_revisions_apart(each, children.get(target_of(each), []))
-        elif each["kind"] == "Job" and stored(each) and not _resume(each, children.get(target_of(each), [])):
+        elif (
+            each["kind"] == "Job" and is_stored(each) and not _resume(each, children.get(target_of(each), []))
+        ):
             idle_jobs.append(each)
     notes = [*_losses(given), *_adopt_schedulers(objects, served)]
     if idle_jobs:
@@ -62,16 +64,12 @@ def select(given: Sequence[Manifest], served: Collection[str]) -> tuple[list[Man
 
 def _tell_revisions_apart(deployment: Manifest, replica_sets: list[Manifest]) -> None:
     """A snapshot leaves out what some differ by, and the controller would go back to the oldest."""
-
-    def age(each: Manifest) -> tuple[int, bool, str]:
-        return revision_number(each), bool(each["spec"].get("replicas")), created_at(each)
-
-    templated = [each for each in replica_sets if "template" in each.get("spec", ())]
-    current = max((each for each in templated if likeness(each, deployment) == "same"), key=age, default=None)
+    templated = [found for each in replica_sets if (found := ReplicaSet(each)).template]
+    current = Deployment(deployment).current_among(templated)
     for each in templated:
         if each is not current:
-            marks = each["spec"]["template"].setdefault("metadata", {}).setdefault("annotations", {})
-            marks["debug-scheduler/earlier-revision"] = each["metadata"]["name"]
+            marks = each.template.setdefault("metadata", {}).setdefault("annotations", {})
+            marks["debug-scheduler/earlier-revision"] = each.name
 
 
 def _resume(job: Manifest, pods: list[Manifest]) -> bool:
@@ -79,7 +77,7 @@ def _resume(job: Manifest, pods: list[Manifest]) -> bool:
     spec, succeeded = job["spec"], job.get("status", {}).get("succeeded", 0)
     is_indexed = spec.get("completionMode") == "Indexed"
     is_suspended = spec.get("suspend") and not succeeded
-    if not (is_suspended or (pods and wanted_pods(job))) or (is_indexed and succeeded):
+    if not (is_suspended or (pods and Job(job).wanted)) or (is_indexed and succeeded):
         return False
     spec["manualSelector"] = True
     if "completions" in spec:
@@ -93,7 +91,9 @@ def _resume(job: Manifest, pods: list[Manifest]) -> bool:
 def _adopt_schedulers(objects: list[Manifest], served: Collection[str]) -> Iterator[str]:
     """Ours stands in for another scheduler, unless that placed nothing in its own cluster either."""
     specs = [(each, pod_spec_of(each)) for each in objects]
-    working = {spec.get("schedulerName") for each, spec in specs if spec.get("nodeName") or not stored(each)}
+    working = {
+        spec.get("schedulerName") for each, spec in specs if spec.get("nodeName") or not is_stored(each)
+    }
     adopted = sorted(name for name in working if name and name not in served)
     for _, spec in specs:
         if spec.get("schedulerName") in adopted:

@@ -17,20 +17,19 @@ from debug_scheduler.config.fields import InvalidConfig, read_document
 from debug_scheduler.config.settings import Knobs, Settings
 from debug_scheduler.documents.reading import PathName, parse, read_stream, to_yaml
 from debug_scheduler.documents.secrets import public_document
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api
 from debug_scheduler.kube.credentials import Credentials, load_credentials
 from debug_scheduler.kube.export import read_cluster
 from debug_scheduler.kube.tasks import first_to_end
 from debug_scheduler.live.service import SchedulerService
-from debug_scheduler.manifests.finding import Manifests
-from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.store import clone
-from debug_scheduler.manifests.strays import without_logs
 from debug_scheduler.model import kinds
 from debug_scheduler.model.permission import Permission
 from debug_scheduler.model.version import NOT_FOUND, Origin, VersionSource
+from debug_scheduler.objects.reading import Manifests
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.store import clone
+from debug_scheduler.objects.strays import without_logs
 from debug_scheduler.sandbox.copying import Copier
 from debug_scheduler.sandbox.following import Follower
 from debug_scheduler.sandbox.loading import Loading
@@ -38,6 +37,7 @@ from debug_scheduler.sandbox.locating import RefusedText, refusal_of
 from debug_scheduler.sandbox.masking import masked, unmasked
 from debug_scheduler.sandbox.sandbox import Sandbox, sandbox_configuration
 from debug_scheduler.sandbox.targets import target_of
+from debug_scheduler.simulator.inputs import ClusterInput
 
 log = structlog.get_logger(__name__)
 
@@ -85,7 +85,7 @@ class Contents:
         objects = [clone(each) for each in given if kinds.BY_NAME[each["kind"]] in _COPIED]
         # Events, Leases and accounts go unmentioned: every snapshot has them.
         context = Counter(each["kind"] for each in given if each["kind"] == "CronJob")
-        origin = Snapshot().with_manifests(manifests, "default").origin
+        origin = ClusterInput().with_manifests(manifests, "default").origin
         for manifest in objects:
             target_of(manifest)
         skipped = [f"Skipped {count} of kind {kind}" for kind, count in (manifests.skipped + context).items()]
@@ -180,7 +180,7 @@ class SandboxSession:
                 [profiles[index]] = as_document(alone)["profiles"]
                 await self._put_in_force(self._parse(document), calling=self._calling)
 
-    async def export(self) -> Snapshot:
+    async def export(self) -> ClusterInput:
         origin = Origin(self._settings.features.version, VersionSource.CLUSTER)  # The servers may be older.
         return replace(
             await read_cluster(self.api), scheduler_config=as_document(self._settings), origin=origin

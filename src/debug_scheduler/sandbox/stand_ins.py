@@ -16,11 +16,11 @@ from debug_scheduler.kube.export import ManifestSink, ObjectKey
 from debug_scheduler.kube.reflector import Reflector
 from debug_scheduler.kube.tasks import first_to_end
 from debug_scheduler.logs import Outage
-from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.store import finished
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.kinds import NODE, POD
 from debug_scheduler.model.node import HOSTNAME
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import finished
 
 log = structlog.get_logger(__name__)
 

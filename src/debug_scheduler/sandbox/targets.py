@@ -9,14 +9,15 @@ import msgspec
 
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api
-from debug_scheduler.manifests.schema import Manifest
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.records import Record
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.workloads.registry import TYPES
 
 T = TypeVar("T")
 
-MAKERS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
+MAKERS = tuple(each.KIND.name for each in TYPES.values() if each.MAKES_PODS)
 BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 _AT_ONCE = 32
 

@@ -10,21 +10,22 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.engine.scheduler import Scheduler
-from debug_scheduler.explanation import Explanation, explain
 from debug_scheduler.explanation.blind_spots import unusable_plugins
+from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.explanation.inquiry import explain
 from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, scoreboard_of
-from debug_scheduler.explanation.schema import Fix
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.live.state_lock import StateLock
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
+from debug_scheduler.reports.explanation import Explanation, Fix
 from debug_scheduler.sandbox.masking import masked
-from debug_scheduler.simulation.explaining import explain_in
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.simulator.start import Start
 from debug_scheduler.web.overview import ClusterCopy, copy_of
 from debug_scheduler.web.preemptions import Preemptions
 from debug_scheduler.web.surveys import Reading, Surveyor
@@ -70,15 +71,15 @@ class Backend:
     async def read(self) -> Reading:
         raise NotImplementedError
 
-    async def objects(self) -> Snapshot | None:
+    async def objects(self) -> ClusterInput | None:
         """Manifests that are recent enough to explain a pod with, if that is worth reading them."""
         return None
 
-    def explain(self, pod: Pod, objects: Snapshot | None = None, **options: Any) -> Explanation:
+    def explain(self, pod: Pod, objects: ClusterInput | None = None, **options: Any) -> Explanation:
         if objects is None:
             return explain(self.scheduler, pod, unseen=self.unseen, taken_at=timestamp(), **options)
         manifest = {"apiVersion": "v1", "kind": "Pod"} | msgspec.json.decode(pod.manifest)
-        return explain_in(objects, self.scheduler, manifest, **options)
+        return Evidence(Start.around(self.scheduler, objects)).explain(manifest, **options)
 
     def _state(self) -> Hashable:
         return self.lock.changes, self.scheduler.settings.revision
@@ -108,7 +109,7 @@ class Backend:
                     self._answers.popitem(last=False)
             return answer
 
-    async def fixes_for(self, pod: Pod, objects: Snapshot) -> list[Fix]:
+    async def fixes_for(self, pod: Pod, objects: ClusterInput) -> list[Fix]:
         """With nothing masked, to be carried out."""
         return (await self._take_turn(partial(self.explain, pod, objects))).fixes
 
@@ -135,15 +136,20 @@ class Backend:
             self._rested_at = time.monotonic() + _REST * (time.monotonic() - began)
             await asyncio.sleep(0.01)  # A waiting attempt goes before the next page.
 
-    def _probe(self, pod: Pod) -> Probe:
+    def _probe(self, pod: Pod, scheduler: Scheduler | None = None) -> Probe:
         without = unusable_plugins(pod, self.unseen)
-        return Probe(self.scheduler, pod, without=without, call_extenders=False, seed=0)
+        return Probe(scheduler or self.scheduler, pod, without=without, call_extenders=False, seed=0)
 
     def _answer(
-        self, pod: Pod, objects: Snapshot | None, trace: Trace | None, nodes: Sequence[str], limit: int
+        self, pod: Pod, objects: ClusterInput | None, trace: Trace | None, nodes: Sequence[str], limit: int
     ) -> Answer:
         result = self.explain(pod, objects=objects, trace=trace, nodes=nodes, limit=limit)
-        probe, board, today = self._probe(pod), None, None
+        return self._with_boards(result, self._probe(pod), pod, trace, nodes)
+
+    def _with_boards(
+        self, result: Explanation, probe: Probe, pod: Pod, trace: Trace | None, nodes: Sequence[str]
+    ) -> Answer:
+        board, today = None, None
         if result.ranking and result.ranking.basis == "record":
             board = past_of(probe, pod, trace).board
         if result.ranking and (board is None or not set(nodes) <= set(board.names)):

@@ -11,11 +11,11 @@ from debug_scheduler.cluster.arrays import Ints
 from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation.reasons import recognised
-from debug_scheduler.explanation.schema import Shape
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.text import clip
 from debug_scheduler.model.words import amount
+from debug_scheduler.reports.base import Shape
 from debug_scheduler.web.search import Term, meets, terms_of, unmet_by_node
 
 PAGE_SIZE = 25

@@ -13,12 +13,11 @@ from debug_scheduler.config.describe import effective
 from debug_scheduler.config.settings import Settings
 from debug_scheduler.documents.secrets import may_hold_environment, public_annotations
 from debug_scheduler.errors import UserError
-from debug_scheduler.explanation import Explanation
+from debug_scheduler.explanation.lookup import PodName, explain_if_deleted
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.reports.explanation import Explanation
 from debug_scheduler.sandbox.masking import masked
 from debug_scheduler.sandbox.session import SandboxSession
-from debug_scheduler.simulation.explaining import explain_if_deleted
-from debug_scheduler.triage.names import workload_kind
 from debug_scheduler.web.backend import Backend
 from debug_scheduler.web.overview import Overview, overview_of
 from debug_scheduler.web.pairs import pair_of
@@ -26,6 +25,7 @@ from debug_scheduler.web.rendering import Renderer, json_response
 from debug_scheduler.web.scores import bars_of, reweighted
 from debug_scheduler.web.traces import trace_document
 from debug_scheduler.web.workloads import workload_view
+from debug_scheduler.workloads.names import workload_kind
 
 PAGE_ROWS, JSON_ROWS, MOST_ROWS = 12, 50, 500
 _MOST_NODES = 20
@@ -165,9 +165,7 @@ class Pages:
             self._backend.preemptions.that_took(f"{namespace}/{name}"),
             await self._backend.objects(),
         )
-        told = (
-            None if taken or not objects else explain_if_deleted(objects, name, namespace, or_elsewhere=False)
-        )
+        told = None if taken or not objects else explain_if_deleted(objects, PodName(name, namespace))
         if not (taken or told):
             raise web.HTTPNotFound(text=f"There is no pod {name} in namespace {namespace}.")
         return await self._renderer.page(

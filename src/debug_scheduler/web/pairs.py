@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from debug_scheduler.explanation.ranking import Scoreboard
-from debug_scheduler.explanation.schema import Explanation, Margin, RankedNode, Ranking
+from debug_scheduler.reports.explanation import Explanation, Margin, RankedNode, Ranking
 from debug_scheduler.web.scores import margin_of
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.explanation.preemption import eviction_of
-from debug_scheduler.explanation.schema import Preemption
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.reports.explanation import Preemption
 
 _MOST = 1000
 

@@ -12,14 +12,13 @@ import msgspec
 from aiohttp import web
 
 from debug_scheduler.explanation.status.evidence import span
-from debug_scheduler.explanation.status.text import status_lines
-from debug_scheduler.explanation.text import effect_of, own_next_step
 from debug_scheduler.model.text import clip, printable
 from debug_scheduler.model.words import counted, listed, sentence
-from debug_scheduler.planning.text import rounded, stranding
-from debug_scheduler.triage.names import workload_kind
-from debug_scheduler.triage.schema import STAGES
+from debug_scheduler.reports.explanation_text import effect_of, own_next_step, status_lines
+from debug_scheduler.reports.plan_text import rounded, stranding
+from debug_scheduler.reports.triage import STAGES
 from debug_scheduler.web.backend import Backend
+from debug_scheduler.workloads.names import workload_kind
 
 
 def _shown(value: object) -> object:

@@ -7,10 +7,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from debug_scheduler.errors import UserError
-from debug_scheduler.explanation.schema import Fix
 from debug_scheduler.kube.api import ApiError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
+from debug_scheduler.reports.explanation import Fix
 from debug_scheduler.sandbox import editing
 from debug_scheduler.sandbox.fixing import carry_out
 from debug_scheduler.sandbox.listing import listed_objects

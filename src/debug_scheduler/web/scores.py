@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from debug_scheduler.explanation.ranking import Scoreboard, margin_between
-from debug_scheduler.explanation.schema import Margin, RankedNode, Ranking
+from debug_scheduler.reports.explanation import Margin, RankedNode, Ranking
 
 
 class Segment(NamedTuple):

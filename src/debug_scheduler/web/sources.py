@@ -1,15 +1,19 @@
 """The three backends: a running scheduler, a cluster read on the user's credentials, and files."""
 
+from collections.abc import Sequence
+
 import msgspec
 import structlog
 
 from debug_scheduler.assembly import Assembler, Policy
 from debug_scheduler.config.settings import Settings
 from debug_scheduler.documents.secrets import with_public_messages
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.errors import UserError
+from debug_scheduler.explanation.lookup import PodName
+from debug_scheduler.explanation.outlook import Outlook
 from debug_scheduler.framework.decision import Decision
+from debug_scheduler.framework.trace import Trace
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
 from debug_scheduler.kube.export import read_cluster, readable
@@ -24,9 +28,11 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.model.version_choice import VersionChoice
+from debug_scheduler.objects.store import Ref, changed
 from debug_scheduler.sandbox.targets import is_name
-from debug_scheduler.simulation.loading import pod_of, scheduler_of
-from debug_scheduler.web.backend import Backend
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.simulator.loading import pod_of, scheduler_of
+from debug_scheduler.web.backend import Answer, Backend
 from debug_scheduler.web.surveys import Reading
 from debug_scheduler.web.traces import Traces
 
@@ -50,7 +56,7 @@ class ClusterBackend(Backend):
         snapshot.store.features = policy.settings.features
         return Reading(snapshot, policy)
 
-    async def objects(self) -> Snapshot | None:
+    async def objects(self) -> ClusterInput | None:
         survey = await self.surveyor.survey()
         return survey.reading.snapshot if survey and survey.age < _RECENT_SECONDS else None
 
@@ -88,7 +94,7 @@ class Running(ClusterBackend):
             )
         return await super().read()
 
-    async def objects(self) -> Snapshot | None:
+    async def objects(self) -> ClusterInput | None:
         """It may not list the workloads and Events that would add to an answer."""
         return None
 
@@ -142,23 +148,41 @@ class Files(Backend):
     title = "Files, read-only"
     is_live = False
 
-    def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
-        super().__init__(scheduler_of(snapshot, policy), StateLock())
-        self._snapshot, self._policy, self.unseen = snapshot, policy, snapshot.store.unseen
-        for manifest in snapshot.pending_pods():
+    def __init__(self, given: ClusterInput, policy: Policy) -> None:
+        """The pages show the cluster that `explain` answers for: with what the files ask for carried out."""
+        self._given, self._policy, self._reading = given, policy, Reading(given, policy)
+        evidence = self._reading.outlook.evidence
+        self._snapshot, self._foreseen = evidence.given, evidence.foreseen
+        super().__init__(scheduler_of(self._snapshot, policy), StateLock())
+        self.unseen = given.store.unseen
+        for manifest in self._snapshot.pending_pods:
             self.scheduler.offer(pod_of(manifest, self.scheduler.cluster.features))
         self.ready.set()
 
     async def pod(self, namespace: str, name: str) -> Pod | None:
-        manifest = self._snapshot.get(kinds.POD, name, namespace)
+        stores = self._snapshot.store, self._given.store
+        manifest = next(filter(None, (each.get(kinds.POD, name, namespace) for each in stores)), None)
+        if manifest and Ref.of(manifest) in self._foreseen:
+            manifest = changed(manifest, spec={"nodeName": None}, status={"conditions": None})
         return (
             decode_pod(msgspec.json.encode(manifest), self.scheduler.cluster.features, whole=True)
             if manifest
             else None
         )
 
-    async def read(self) -> Reading:
-        return Reading(self._snapshot, self._policy)
+    def _answer(
+        self, pod: Pod, objects: ClusterInput | None, trace: Trace | None, nodes: Sequence[str], limit: int
+    ) -> Answer:
+        """A pod that the simulation placed or removed is explained as of an earlier moment."""
+        is_left = self._snapshot.store.get(kinds.POD, pod.name, pod.namespace) is not None
+        if is_left and Ref("Pod", pod.namespace, pod.name) not in self._foreseen:
+            return super()._answer(pod, objects, trace, nodes, limit)
+        outlook = Outlook(self._given, self._policy)
+        result = outlook.explain(PodName(pod.name, pod.namespace), nodes=nodes, limit=limit)
+        return self._with_boards(result, self._probe(pod, outlook.scheduler), pod, None, nodes)
 
-    async def objects(self) -> Snapshot | None:
+    async def read(self) -> Reading:
+        return self._reading
+
+    async def objects(self) -> ClusterInput | None:
         return self._snapshot

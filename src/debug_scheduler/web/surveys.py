@@ -10,16 +10,16 @@ from typing import TypeVar
 import structlog
 
 from debug_scheduler.assembly import Policy
-from debug_scheduler.emulation.snapshot import Snapshot
 from debug_scheduler.errors import UserError
+from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.explanation.outlook import Outlook
+from debug_scheduler.explanation.triage.answers import triage
 from debug_scheduler.live.state_lock import in_thread
-from debug_scheduler.planning.pools import places_of
-from debug_scheduler.planning.room import room_of
-from debug_scheduler.planning.schema import PoolRoom
-from debug_scheduler.triage.answers import triage
-from debug_scheduler.triage.evidence import Evidence
-from debug_scheduler.triage.foresight import gather
-from debug_scheduler.triage.schema import Triage
+from debug_scheduler.reports.plan import PoolRoom
+from debug_scheduler.reports.triage import Triage
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.whatif.planning.pools import places_of
+from debug_scheduler.whatif.planning.room import room_of
 
 log = structlog.get_logger(__name__)
 T = TypeVar("T")
@@ -32,18 +32,18 @@ _QUICK_SECONDS, _REST = 0.5, 4  # A slower one is followed by this many times as
 class Reading:
     """It has a scheduler of its own, so its questions hold no attempt up."""
 
-    def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
+    def __init__(self, snapshot: ClusterInput, policy: Policy) -> None:
         self.snapshot, self._policy = snapshot, policy
         self._one_at_a_time = asyncio.Lock()
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        return gather(self.snapshot, self._policy)
+    def outlook(self) -> Outlook:
+        return Outlook(self.snapshot, self._policy)
 
     async def ask(self, question: Callable[[Evidence], T]) -> T:
         async def in_turn() -> T:
             async with self._one_at_a_time:
-                return await in_thread(lambda: question(self._evidence))
+                return await in_thread(lambda: question(self.outlook.evidence))
 
         return await asyncio.shield(in_turn())  # A browser that leaves does not stop the thread.
 
@@ -113,6 +113,4 @@ def _triage(evidence: Evidence) -> tuple[Triage | None, str]:
 
 def _room(evidence: Evidence) -> list[PoolRoom]:
     """Without every pod, nodes would look emptier than they are."""
-    return (
-        [] if "Pod" in evidence.store.unseen_kinds else room_of(evidence, places_of(evidence.snapshot, None))
-    )
+    return [] if "Pod" in evidence.store.unseen_kinds else room_of(evidence, places_of(evidence.store, None))

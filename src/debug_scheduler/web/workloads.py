@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from debug_scheduler.emulation.ownership import Ref
 from debug_scheduler.errors import UserError
-from debug_scheduler.manifests.schema import Manifest
-from debug_scheduler.manifests.states import is_ready, node_of
-from debug_scheduler.manifests.store import finished, key_of
+from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.explanation.triage.answers import explain_workload
 from debug_scheduler.model.kinds import Kind
-from debug_scheduler.triage.answers import explain_workload
-from debug_scheduler.triage.evidence import Evidence
-from debug_scheduler.triage.names import find_workload
-from debug_scheduler.triage.schema import WorkloadExplanation
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import finished, is_ready, node_of
+from debug_scheduler.objects.store import Ref, key_of
+from debug_scheduler.reports.triage import WorkloadExplanation
 from debug_scheduler.web.backend import hide_environment
+from debug_scheduler.workloads.names import find_workload
 
 
 class PodRow(NamedTuple):
@@ -29,18 +28,18 @@ class WorkloadView(NamedTuple):
 
 
 def workload_view(evidence: Evidence, kind: Kind, namespace: str, name: str) -> WorkloadView:
-    """Of what the user edits: for a ReplicaSet, its Deployment."""
+    """Returns the page of what the user edits: for a ReplicaSet, its Deployment."""
     try:
         named = find_workload(evidence.store, kind, name, namespace, or_elsewhere=False)
     except UserError as error:
         raise web.HTTPNotFound(text=str(error)) from None
-    workload = evidence.ownership.manifest(evidence.ownership.top(named)) or named
-    result = explain_workload(evidence, workload)
+    ref = evidence.ownership.top(named)
+    result, workload = explain_workload(evidence, ref), evidence.ownership.workload(ref)
     if result.pod:
         hide_environment(result.pod)
     rows = [
         PodRow(key_of(pod)[1], _state(evidence, pod), node_of(pod))
-        for pod in evidence.ownership.pods(workload)
+        for pod in (evidence.ownership.pods(workload) if workload else ())
     ]
     return WorkloadView(result, sorted(rows, key=lambda row: (bool(row.node), row.name)))
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.builders.manifests import run
 from tests.builders.objects import node, resource
 from tests.explanation.status.world import (
     MOUNTS,
@@ -19,7 +20,6 @@ from tests.explanation.status.world import (
     told,
     waiting,
 )
-from tests.simulation.builders import run
 
 LOW_MEMORY = "The node was low on resource: memory. Threshold quantity: 100Mi."
 DOWN = [

@@ -3,7 +3,7 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from debug_scheduler.api import as_snapshot, explain
+from debug_scheduler import Snapshot, explain
 from debug_scheduler.model.durations import timestamp
 from tests.builders.objects import node, pod, resource
 
@@ -17,7 +17,7 @@ def ago(seconds):
 
 
 def snapshot(*objects):
-    return as_snapshot(
+    return Snapshot.from_objects(
         [{"apiVersion": "debug-scheduler/v1", "kind": "Snapshot", "takenAt": ago(0), "items": list(objects)}]
     )
 

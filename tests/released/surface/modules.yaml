@@ -38,44 +38,24 @@ PlacedPod: [.controller, .labels, .name, .namespace, .node_name, .priority, .req
 Plugin: [callable]
 Pod: [.annotations, .controller, .labels, .manifest, .name, .namespace, .node_name, .priority, .requests, .terminating,
   .uid, is a PlacedPod]
-PodResult: [.key, .manifest, .message, .name, .namespace, .node, .state, .victims, callable, 'manifest is #3', manifest=,
-  'message is #6', message=, message='', 'name is #2', name=, 'namespace is #1', namespace=, 'node is #5', node=,
-  node=None, requires manifest, requires name, requires namespace, 'state is #4', state=, state='Pending', 'victims
-    is #7', victims=, victims=()]
+PodResult: [.manifest, .message, .name, .namespace, .node, .state, .victims]
 Reject: [.message, .unresolvable, callable, 'message is #1', message=, requires message, unresolvable=, unresolvable=False]
-Simulation: [.pending, .placements, .pod, .pods, .snapshot, .to_list, .warnings, callable, 'pods is #1', pods=,
-  requires pods, requires snapshot, 'snapshot is #2', snapshot=, 'warnings is #3', warnings=, warnings=()]
+Simulation: [.pending, .placements, .pod, .pods, .snapshot, .to_list, .warnings]
 Simulation.pod: [callable, 'name is #1', name=, 'namespace is #2', namespace=, namespace='default', requires name]
 Simulation.pods: [is a Sequence]
 Simulation.pods[]: [is a PodResult]
 Simulation.snapshot: [is a Snapshot]
 Simulation.to_list: [callable]
-Snapshot: [.all, .dump, .from_files, .from_objects, .from_server, .get, .pending_pods, .save, .scheduler_config,
-  .store, .taken_at, .unseen, .warnings, .with_files, .with_manifests, .with_missing_pods, .with_objects, .without,
-  __iter__, callable, 'scheduler_config is #2', scheduler_config=, scheduler_config=None, 'store is #1', store=,
-  'taken_at is #5', taken_at=, taken_at=None, 'unseen is #3', unseen=, unseen=(), 'warnings is #4', warnings=, warnings=()]
+Snapshot: [.all, .from_files, .from_objects, .get, .pending_pods, .save, .unseen, .warnings, .with_files, .with_objects,
+  .without, __iter__]
 Snapshot.all: [callable, 'kind is #1', kind=, requires kind]
-Snapshot.dump: [callable, 'output is #1', output=, output='json', results=, results=True]
 Snapshot.from_files: [callable, namespace=, namespace='default', 'paths is #1', paths=, requires paths]
 Snapshot.from_objects: [callable, namespace=, namespace='default', 'objects is #1', objects=, requires objects]
-Snapshot.from_server: [callable, 'objects is #1', objects=, requires objects, taken_at=, taken_at=None, unseen=,
-  unseen=()]
 Snapshot.get: [callable, 'kind is #1', kind=, 'name is #2', name=, 'namespace is #3', namespace=, namespace='default',
   requires kind, requires name]
 Snapshot.pending_pods: [callable]
-Snapshot.save: [callable, 'output is #2', output=, output=None, 'path is #1', path=, requires path, results=, results=True]
-Snapshot.store: [.all, .copy, .discard, .find, .get, .put, .unseen_kinds, __iter__]
-Snapshot.store.all: [callable, 'kind is #1', kind=, requires kind]
-Snapshot.store.copy: [callable]
-Snapshot.store.discard: [callable, 'manifest is #1', manifest=, requires manifest]
-Snapshot.store.find: [callable, 'manifest is #1', manifest=, requires manifest]
-Snapshot.store.get: [callable, 'kind is #1', kind=, 'name is #2', name=, 'namespace is #3', namespace=, namespace='',
-  requires kind, requires name]
-Snapshot.store.put: [callable, 'manifest is #1', manifest=, requires manifest]
+Snapshot.save: [callable, 'path is #1', path=, requires path]
 Snapshot.with_files: [callable, namespace=, namespace='default', 'paths is #1', paths=, requires paths]
-Snapshot.with_manifests: [callable, 'manifests is #1', manifests=, 'namespace is #2', namespace=, requires manifests,
-  requires namespace]
-Snapshot.with_missing_pods: [callable]
 Snapshot.with_objects: [callable, namespace=, namespace='default', 'objects is #1', objects=, requires objects]
 Snapshot.without: ['*', callable]
 UserError: [is a Exception]

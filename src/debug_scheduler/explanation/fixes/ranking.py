@@ -7,19 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from debug_scheduler.cluster.places import pool_of
-from debug_scheduler.explanation.fixes.editing import Plan, edits_pod
+from debug_scheduler.explanation.fixes.editing import Plan, edits_of, edits_pod
 from debug_scheduler.explanation.fixes.patches import patches_of
-from debug_scheduler.explanation.fixes.rehearsal import MOST_REPLICAS, Rehearsal
-from debug_scheduler.explanation.fixes.rehearsed_cluster import PlanResult
 from debug_scheduler.explanation.fixes.steps import AddingNodes
-from debug_scheduler.explanation.schema import AddedNodes, Fix, Patch
+from debug_scheduler.explanation.fixes.trying import MOST_REPLICAS, PlanResult, Trier
 from debug_scheduler.framework.cordon import CORDON
 from debug_scheduler.framework.diagnosis import Case
 from debug_scheduler.framework.proposals import MODERATE, NewNodes
-from debug_scheduler.framework.workload import controller_of
 from debug_scheduler.model.node import ZONE
 from debug_scheduler.model.well_known import passing_taint
-from debug_scheduler.model.words import counted, listed
+from debug_scheduler.model.words import capitalised, counted, listed, sentence
+from debug_scheduler.objects.store import Ref, controller_of
+from debug_scheduler.reports.explanation import AddedNodes, Fix, Patch
 
 _MOST_NAMES = 10
 
@@ -39,11 +38,11 @@ def weakens(plan: Plan) -> bool:
     return any(change.gives_up for change in plan)
 
 
-def best_fixes(found: Iterable[Tried], rehearsal: Rehearsal, case: Case) -> list[Fix]:
-    """Of those that set the same fields, or add nodes to the same pool, only the first."""
+def best_fixes(found: Iterable[Tried], trier: Trier, case: Case) -> list[Fix]:
+    """Of plans that set the same fields, or add nodes to the same pool, only the first is kept."""
     distinct: dict[object, Fix] = {}
     for tried in sorted(found, key=_rank):
-        fix = _fix(tried, rehearsal, case)
+        fix = _fix(tried, trier, case)
         fields = [
             (patch.kind, op["op"], op["path"], str(op.get("value")) if "/tolerations" in op["path"] else "")
             for patch in fix.patches
@@ -72,7 +71,7 @@ def _cost(plan: Plan) -> int:
 
 
 def _opened(result: PlanResult) -> list[str]:
-    """The nodes that the first replica fits, the best first."""
+    """Returns the nodes that the first replica fits, the best first."""
     if result.first is None or (trace := result.first.trace).screening is None:
         return []
     rows = np.flatnonzero(trace.screening.standing)
@@ -80,9 +79,11 @@ def _opened(result: PlanResult) -> list[str]:
     return [trace.names[row] for row in ranked.tolist()]
 
 
-def _fix(tried: Tried, rehearsal: Rehearsal, case: Case) -> Fix:
+def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     plan, _, result = tried
-    patches, commands, steps = patches_of(plan, rehearsal.stuck, rehearsal.workload, rehearsal.admit)
+    patches, commands, steps = patches_of(
+        edits_of(plan, trier.stuck, trier.workload), trier.stuck, trier.start.store
+    )
     added = [_added(model, count, case) for model, count in result.added.items()]
     changes = [change.text for change in plan if not change.new_nodes]
     if added:
@@ -90,9 +91,9 @@ def _fix(tried: Tried, rehearsal: Rehearsal, case: Case) -> Fix:
     cautions = [text for change in plan for text in (change.gives_up, change.caution) if text]
     cautions += [f"Checked on the assumption that {change.assumes}." for change in plan if change.assumes]
     cautions += [text for model in result.added for text in _doubts(model, case)]
-    cautions += [*_shortfall(result, len(rehearsal.stuck)), *rehearsal.cautions(plan)]
+    cautions += [*_shortfall(result, len(trier.stuck)), *trier.cautions(plan)]
     cautions += _owners_cautions(plan, patches, case)
-    stuck, opened = len(rehearsal.stuck), _opened(result)
+    stuck, opened = len(trier.stuck), _opened(result)
     return Fix(
         changes=changes,
         opens=len(opened),
@@ -113,24 +114,26 @@ def _owners_cautions(plan: Plan, patches: list[Patch], case: Case) -> Iterator[s
         if edits_pod(plan) and (owner := case.cycle.pod.controller):
             yield f"Make the change in the template of {owner.kind} {owner.name}, which was not read."
         return
-    metadata = case.workload.manifest["metadata"]
-    is_patched = any((each.kind, each.name) == (case.workload.kind, metadata["name"]) for each in patches)
-    if is_patched and (operator := controller_of(metadata)):
-        _, kind, name = operator
+    manifest = case.workload.manifest
+    is_patched = any((each.kind, each.namespace, each.name) == Ref.of(manifest) for each in patches)
+    if is_patched and (operator := controller_of(manifest)):
+        kind, _, name = operator
         yield f"{kind} {name} controls {case.workload}, and may undo this. If so, make the change there."
 
 
 def _shortfall(result: PlanResult, stuck: int) -> Iterator[str]:
+    if result.skipped_volumes:
+        yield "The replicas that it has yet to make were tried without their volumes."
     if result.is_complete:
         return
     if result.depends_on_order:
         yield "The rollout may then finish or stall, depending on which old pod goes first."
     elif result.old_left:
         yield f"The rollout then stalls with {counted(result.old_left, 'old pod')} left."
-    elif result.wanted > stuck:
-        yield f"It is then still short of {counted(result.wanted - result.placed, 'replica')}."
+    elif result.placed + result.short > stuck:
+        yield f"It is then still short of {counted(result.short, 'replica')}."
     if result.refusal:
-        yield f"{result.refusal}."
+        yield sentence(capitalised(result.refusal.text))
 
 
 def _doubts(model: NewNodes, case: Case) -> Iterator[str]:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model.shell import shell_words
+from debug_scheduler.workloads.registry import type_named
 
 # The API server refuses a new pod with a value here that today's admission would not give it.
 SET_AFTER_SUBMISSION = ("priority", "preemptionPolicy", "overhead", "ephemeralContainers")
@@ -33,8 +34,7 @@ def replacing_command(old: Manifest, limits: Sequence[Manifest]) -> str:
     gone. The command relies on that for as long as they stay unchanged.
     """
     over_quota = f'*"{OVER_QUOTA}"*) [ "$({_QUOTA_STATE})" = "$2" ] || stop "$said";; ' * bool(limits)
-    # A StatefulSet's pods and claims stay, and the new one adopts them.
-    cascade = " --cascade=orphan" * (old.get("kind") == "StatefulSet")
+    cascade = " --cascade=orphan" * keeps_its_pods(old["kind"])
     script = (
         'f=$(mktemp) && cat >"$f" || exit; '
         'stop() { rm "$f"; echo "The object was not deleted. $1" >&2; exit 1; }; '
@@ -49,6 +49,11 @@ def replacing_command(old: Manifest, limits: Sequence[Manifest]) -> str:
     )
     arguments = ["sh", old["metadata"]["namespace"], _expected_state(limits)] if limits else []
     return shell_words("sh", "-c", script, *arguments)
+
+
+def keeps_its_pods(kind: str) -> bool:
+    """Whether an object's pods and claims should stay when it is deleted, for the new one to adopt."""
+    return bool((known := type_named(kind)) and known.PODS_OUTLIVE_IT)
 
 
 def _expected_state(limits: Sequence[Manifest]) -> str:

@@ -13,17 +13,15 @@ from debug_scheduler.engine.queue import gate_of
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.fixes.editing import NotApplicable, Plan
 from debug_scheduler.explanation.fixes.ranking import Tried, best_fixes, weakens
-from debug_scheduler.explanation.fixes.rehearsal import Rehearsal
-from debug_scheduler.explanation.fixes.replicas import renewal
-from debug_scheduler.explanation.fixes.rollout import easings
+from debug_scheduler.explanation.fixes.trying import Trier
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.reasons import Why
-from debug_scheduler.explanation.schema import Fix
 from debug_scheduler.explanation.survey import Survey, ask_every_filter
 from debug_scheduler.framework.cycle import PluginError
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.framework.proposals import NewNodes, Proposal, manifest_of
 from debug_scheduler.model.node import ZONE, Node
+from debug_scheduler.reports.explanation import Fix
 
 MOST_CHANGES = 6
 _MOST_GROUPS, _MOST_VARIANTS, _MOST_SURVEYS = 8, 4, 60
@@ -41,18 +39,14 @@ class _Branch(NamedTuple):
     plan: Plan
 
 
-def find_fixes(
-    probe: Probe, survey: Survey, diagnoses: Diagnoses, rehearsal: Rehearsal, most: int
-) -> list[Fix]:
+def find_fixes(probe: Probe, survey: Survey, diagnoses: Diagnoses, trier: Trier, most: int) -> list[Fix]:
     """With `most` at 1, changes that give something up are tried only if no other helps."""
-    return best_fixes(_Search(probe, survey, diagnoses, rehearsal).run(most), rehearsal, diagnoses.case)[
-        :most
-    ]
+    return best_fixes(_Search(probe, survey, diagnoses, trier).run(most), trier, diagnoses.case)[:most]
 
 
 class _Search:
-    def __init__(self, probe: Probe, survey: Survey, diagnoses: Diagnoses, rehearsal: Rehearsal) -> None:
-        self._probe, self._survey, self._diagnoses, self._rehearsal = probe, survey, diagnoses, rehearsal
+    def __init__(self, probe: Probe, survey: Survey, diagnoses: Diagnoses, trier: Trier) -> None:
+        self._probe, self._survey, self._diagnoses, self._trier = probe, survey, diagnoses, trier
         self._case, self._nodes = diagnoses.case, probe.cluster.nodes
         self._tried: dict[tuple[frozenset[Proposal], tuple[NewNodes, ...]], Tried] = {}
         # Every plan begins with what lets the pod into the queue, if it is kept out.
@@ -64,9 +58,9 @@ class _Search:
         start, order, meant = self._start, count(), self._case.meant
         if start and (tried := self._try(start)).result.helps:
             return [tried]
-        workload = self._rehearsal.workload
-        is_left_behind = workload and self._rehearsal.is_outdated and workload.kind != "Deployment"
-        if workload and is_left_behind and (tried := self._try((renewal(workload),))).result.is_complete:
+        workload = self._trier.workload
+        renewal = workload.renewal() if workload and self._trier.is_outdated else None
+        if renewal and (tried := self._try((renewal,))).result.is_complete:
             return [tried]
         queue = sorted(
             _Branch(not meant[row], changes, 0, next(order), row, start) for changes, row in self._targets()
@@ -106,7 +100,7 @@ class _Search:
         return is_hurried and tried.result.helps and tried.result.is_complete and not weakens(tried.plan)
 
     def _targets(self) -> Iterator[tuple[int, int]]:
-        """Rows to work toward, each after a guess at the number of changes it needs."""
+        """Yields rows to work toward, each after a guess at the number of changes it needs."""
         diagnoses, groups = self._diagnoses, self._survey.groups(self._diagnoses.nearest_first)
         for among in (self._case.meant, ~self._case.meant):
             parts = [(causes, rows[among[rows]]) for causes, rows in groups if among[rows].any()]
@@ -120,9 +114,9 @@ class _Search:
                     yield len({next(diagnoses.proposals(why, row), why) for why in causes}), row
 
     def _next_changes(self, plan: Plan, row: int) -> tuple[int, list[Proposal]]:
-        """How many causes remain on the row, and ways to remove one of them."""
+        """Returns how many causes remain on the row, and ways to remove one of them."""
         try:
-            with self._rehearsal.applied(plan) as pod:
+            with self._trier.applied(plan) as pod:
                 diagnoses = Diagnoses(self._probe, pod, self._case.objects)
                 causes = ask_every_filter(self._probe, diagnoses, row).causes_at(row)
                 options = [list(diagnoses.proposals(why, row)) for why in causes]
@@ -149,21 +143,21 @@ class _Search:
 
     def _try(self, plan: Plan, models: tuple[NewNodes, ...] = ()) -> Tried:
         models = tuple(change.new_nodes for change in plan if change.new_nodes) or models
-        plan = self._rehearsal.with_resumption(plan)
+        plan = self._trier.completed(plan)
         key = frozenset(plan), models
         if key not in self._tried:
-            self._tried[key] = Tried(plan, models, self._rehearsal.run(plan, models))
+            self._tried[key] = Tried(plan, models, self._trier.run(plan, models))
         return self._tried[key]
 
     def _complete(self, plan: Plan, row: int) -> Tried:
-        """The plan; or, if it leaves replicas stuck, the plan with what else they need."""
-        alone, workload = self._try(plan), self._rehearsal.workload
+        """Tries the plan; and, if it leaves replicas stuck, the plan with what else they need."""
+        alone, workload = self._try(plan), self._trier.workload
         if alone.result.is_complete:
             return alone
-        if workload and alone.result.old_left:
-            for easing in easings(workload):
-                if (eased := self._try((*plan, easing))).result.is_complete:
-                    return eased
+        if workload and self._case.workload and alone.result.old_left:
+            for setting in workload.looser_rollouts(self._case.workload):
+                if (looser := self._try((*plan, setting))).result.is_complete:
+                    return looser
         if alone.result.helps and (wider := self._on_more_nodes(alone, row)):
             return wider
         if weakens(plan) or not self._case.meant[row]:
@@ -174,7 +168,7 @@ class _Search:
         return grown if grown.result.placed > alone.result.placed else alone
 
     def _on_more_nodes(self, tried: Tried, row: int) -> Tried | None:
-        """For a change to one node, such as an uncordon: the same change to others like it."""
+        """Tries a change to one node, such as an uncordon, on others like it too."""
         if [edit.target["kind"] for change in tried.plan[-1:] for edit in change.objects][:1] != ["Node"]:
             return None
         causes, plan = self._survey.causes_at(row), tried.plan
@@ -187,9 +181,9 @@ class _Search:
         return None
 
     def _models(self, row: int) -> tuple[NewNodes, ...]:
-        """One node of that make from each zone where the pod may go."""
+        """Returns one node of that make from each zone where the pod may go."""
         make, by_zone = _make_of(self._nodes.nodes[row]), {}
-        meant = (self._nodes.nodes[each] for each in np.flatnonzero(self._case.meant).tolist())
+        meant = (self._nodes.nodes[each] for each in np.flatnonzero(self._diagnoses.copyable).tolist())
         # Not an ailing one, if there is a choice; and the same one in whatever order they were seen.
         for node in sorted(meant, key=lambda node: (len(node.taints), node.name)):
             if node.labels.get(ZONE) not in by_zone and _make_of(node) == make:
@@ -197,7 +191,7 @@ class _Search:
         return tuple(by_zone.values())
 
     def _trimmed(self, tried: Tried) -> Tried:
-        """Without the changes that others made needless."""
+        """Leaves out the changes that others made needless."""
         for change in tried.plan[len(self._start) :]:
             if len(tried.plan) > 1 or tried.result.added:
                 shorter = self._try(tuple(other for other in tried.plan if other != change), tried.models)

@@ -3,7 +3,6 @@
 from debug_scheduler.explanation.status.classification import classify
 from debug_scheduler.explanation.status.departed import explain_departed
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.overruling import with_status
 
-__all__ = ["StatusEvidence", "StatusFinding", "classify", "explain_departed", "with_status"]
+__all__ = ["StatusEvidence", "classify", "explain_departed", "with_status"]

@@ -3,16 +3,16 @@
 from debug_scheduler.explanation.status.device_waits import awaited_device
 from debug_scheduler.explanation.status.ending import ending
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.hosting import lost_node
 from debug_scheduler.explanation.status.provisioning import awaited_volume
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.starting import not_started
 from debug_scheduler.explanation.status.unanswered import scheduler_error, untouched
 from debug_scheduler.framework.objects import Manifest
+from debug_scheduler.objects.findings import Finding
 
 
-def classify(manifest: Manifest, evidence: StatusEvidence, *, fits: bool = False) -> StatusFinding | None:
+def classify(manifest: Manifest, evidence: StatusEvidence, *, fits: bool = False) -> Finding | None:
     """None if the pod runs, or if only the engine can say why it has no node.
 
     `fits` is whether the engine is known to have a node for it, which outdates an earlier refusal.

@@ -2,12 +2,12 @@
 
 import re
 
-from debug_scheduler.explanation.schema import Explanation, PodInfo, Status
 from debug_scheduler.explanation.status.evictions import told_by_events
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.shapes import Event, PodFacts
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.reports.explanation import Explanation, PodInfo, Status
 
 
 def explain_departed(name: str, namespace: str | None, evidence: StatusEvidence) -> Explanation | None:
@@ -36,7 +36,7 @@ def predecessor_remark(pod: PodFacts, evidence: StatusEvidence) -> str:
     return f"An earlier pod of this name {finding.headline}." if finding else ""
 
 
-def _last_removal(events: list[Event], evidence: StatusEvidence) -> StatusFinding | None:
+def _last_removal(events: list[Event], evidence: StatusEvidence) -> Finding | None:
     uids = [event.involved_object.uid for event in events if event.involved_object.uid]
     latest = [event for event in events if event.involved_object.uid in ("", *uids[-1:])]
     assigned = (re.match(r"Successfully assigned \S+ to (\S+)", event.message) for event in latest)

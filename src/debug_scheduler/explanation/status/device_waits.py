@@ -3,27 +3,29 @@
 from collections.abc import Iterator
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
 from debug_scheduler.model.words import listed
+from debug_scheduler.objects.findings import Finding
 
 
-def awaited_device(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def awaited_device(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     for claim in _reserved_claims(pod, evidence):
         status = claim["status"]
         for result in (status.get("allocation") or {}).get("devices", {}).get("results") or ():
             true = _true_conditions(status, result)
             if lacking := [name for name in result.get("bindingConditions") or () if name not in true]:
                 driver, name = result["driver"], claim["metadata"]["name"]
-                return StatusFinding(
+                return Finding(
                     "WaitingForDevice",
-                    f"is Pending: it waits for {driver} to report {listed(lacking)} on the device "
-                    f"{result['device']} of the claim {name}",
                     f"its devices are allocated, and {driver} has not made them ready",
                     f"Check that the controller of {driver} is running, and read its log.",
                     node=pod.manifest.get("status", {}).get("nominatedNodeName") or "",
+                    headline=(
+                        f"is Pending: it waits for {driver} to report {listed(lacking)} on the device "
+                        f"{result['device']} of the claim {name}"
+                    ),
                 )
     return None
 

@@ -3,11 +3,11 @@
 from debug_scheduler.explanation.status.bypass import bypass
 from debug_scheduler.explanation.status.evictions import disruption
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.shapes import PodFacts, quoted, seconds_of, shaped
-from debug_scheduler.model import kinds
 from debug_scheduler.model.records import Part
 from debug_scheduler.model.words import listed
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.workloads.registry import type_named
 
 _OVERDUE_SECONDS = 60  # Past the end of its grace period.
 _RESTARTED = "This often follows a restart of the node or its kubelet."
@@ -42,7 +42,7 @@ class _Finalizers(Part, frozen=True):
     finalizers: tuple[str, ...] = ()
 
 
-def ending(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def ending(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     if not pod.is_finished and not pod.is_terminating:
         return None
     finding = _rejection(pod, evidence) or (disruption(pod, evidence) if pod.node else None)
@@ -50,8 +50,8 @@ def ending(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
         return _terminating(pod, finding, evidence)
     if finding is None:
         return _finished(pod) if pod.node else None
-    if finding.cause and _is_replaced(pod, evidence):
-        finding.cause = ""
+    if finding.text and _is_replaced(pod, evidence):
+        finding.text = ""
         finding.details.append("Its workload has replaced it, so it can be deleted.")
     else:
         finding.details.append(
@@ -63,11 +63,13 @@ def ending(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
 def _is_replaced(pod: PodFacts, evidence: StatusEvidence) -> bool:
     if (controller := pod.controller) is None or pod.created is None:
         return False
-    if controller.kind == kinds.REPLICA_SET.name:  # After a rollout, its successors have another owner.
-        owner = evidence.objects.get(kinds.REPLICA_SET, controller.name, controller.namespace)
-        if owner and owner.get("status", {}).get("readyReplicas", 0) >= owner["spec"].get("replicas", 1):
-            return True
-    node = pod.node if controller.kind == kinds.DAEMON_SET.name else ""
+    known = type_named(controller.kind)
+    owner = evidence.objects.get(known.KIND, controller.name, controller.namespace) if known else None
+    if (
+        known and owner and known(owner).has_all_replicas
+    ):  # After a rollout, its successors have another owner.
+        return True
+    node = pod.node if known and known.ONE_PER_NODE else ""
 
     def newest() -> float:
         working = (p for p in evidence.pods_of(controller) if p.status.phase in ("Running", "Succeeded"))
@@ -76,7 +78,7 @@ def _is_replaced(pod: PodFacts, evidence: StatusEvidence) -> bool:
     return evidence.once(("newest", controller, node), newest) > pod.created
 
 
-def _rejection(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def _rejection(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     reason, message = pod.status.reason, pod.status.message
     if reason.startswith("OutOf"):
         why = f"the node had too little {reason.removeprefix('OutOf')} left"
@@ -94,13 +96,13 @@ def _rejection(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
         details.append(f"No scheduler checked the node: {bypassed}.")
         step = "Replace nodeName with a node selector, so that the pod waits until it fits."
     headline = f"was rejected by the kubelet of {pod.node} ({reason}): {why}"
-    return StatusFinding("Rejected", headline, f"rejected by the kubelet ({reason}): {why}", step, details)
+    return Finding("Rejected", f"rejected by the kubelet ({reason}): {why}", step, details, headline=headline)
 
 
-def _finished(pod: PodFacts) -> StatusFinding:
+def _finished(pod: PodFacts) -> Finding:
     if pod.status.phase == "Succeeded":
-        return StatusFinding(
-            "Finished", f"has finished: it ran to completion on {pod.node}, and holds no room there"
+        return Finding(
+            "Finished", headline=f"has finished: it ran to completion on {pod.node}, and holds no room there"
         )
     details = [
         f"The container {container.name} exited with code {end.exit_code} ({end.reason or 'Error'})."
@@ -111,7 +113,9 @@ def _finished(pod: PodFacts) -> StatusFinding:
         details.append(f"Its status says: {quoted(pod.status.message)}")
     reason = f" ({pod.status.reason})" if pod.status.reason else ""
     headline = f"has finished: it failed on {pod.node}{reason}, and holds no room there"
-    return StatusFinding("Failed", headline, next_step="Read its log; scheduling went well.", details=details)
+    return Finding(
+        "Failed", next_step="Read its log; scheduling went well.", details=details, headline=headline
+    )
 
 
 def is_overdue(pod: PodFacts, evidence: StatusEvidence) -> bool:
@@ -119,15 +123,15 @@ def is_overdue(pod: PodFacts, evidence: StatusEvidence) -> bool:
     return evidence.is_older(seconds_of(pod.metadata.get("deletionTimestamp")), _OVERDUE_SECONDS)
 
 
-def _terminating(
-    pod: PodFacts, removal: StatusFinding | None, evidence: StatusEvidence
-) -> StatusFinding | None:
+def _terminating(pod: PodFacts, removal: Finding | None, evidence: StatusEvidence) -> Finding | None:
     if removal:
         finding = removal
         finding.headline += ", and is terminating"
-        finding.cause = ""
+        finding.text = ""
     else:
-        finding = StatusFinding("Terminating", f"is being deleted{f' from {pod.node}' if pod.node else ''}")
+        finding = Finding(
+            "Terminating", headline=f"is being deleted{f' from {pod.node}' if pod.node else ''}"
+        )
     if not is_overdue(pod, evidence):
         return finding if pod.node else None
     if pod.node and not pod.is_finished and evidence.node_status(pod.node).is_down:
@@ -142,5 +146,5 @@ def _terminating(
         why, step = "its kubelet or a finalizer holds it", "Look at its finalizers, and the kubelet's log."
     due = evidence.ago(seconds_of(pod.metadata["deletionTimestamp"]))
     finding.headline += f". It should have gone{due}, but {why}"
-    finding.code, finding.cause, finding.next_step = "StuckTerminating", f"stuck terminating: {why}", step
+    finding.code, finding.text, finding.next_step = "StuckTerminating", f"stuck terminating: {why}", step
     return finding

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.shapes import Event, PodFacts, StatusCondition, quoted
 from debug_scheduler.explanation.status.victims import preemption_of
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.findings import Finding
 
 _NODE_TAINTED = "Look at why the node has that taint; a toleration would only delay or hide it."
 # By the reason of the DisruptionTarget condition: the code, what happened, and the next step.
@@ -23,7 +23,7 @@ _DISRUPTIONS = {
 _EVICTORS = {"ScaleDown": "cluster-autoscaler", "EvictedByVPA": "the vertical pod autoscaler"}
 
 
-def disruption(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def disruption(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     """Of a pod that is terminating or has ended."""
     target = pod.status.condition("DisruptionTarget")
     target = target if target.status == "True" else StatusCondition()
@@ -44,7 +44,7 @@ def disruption(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
     if told and told.code == code == "EvictedByAPI":  # The Event says who asked.
         return told
     details = _evicting_taints(pod.node, evidence) if code == "EvictedByTaint" else []
-    return StatusFinding(code, f"was evicted from {pod.node} {how}", next_step=step, details=details)
+    return Finding(code, next_step=step, details=details, headline=f"was evicted from {pod.node} {how}")
 
 
 def _evicting_taints(node: str, evidence: StatusEvidence) -> list[str]:
@@ -52,7 +52,7 @@ def _evicting_taints(node: str, evidence: StatusEvidence) -> list[str]:
     return [f"{node} has the taint {t['key']}:NoExecute." for t in taints if t.get("effect") == "NoExecute"]
 
 
-def told_by_events(events: Sequence[Event], node: str, evidence: StatusEvidence) -> StatusFinding | None:
+def told_by_events(events: Sequence[Event], node: str, evidence: StatusEvidence) -> Finding | None:
     source = f" from {node}" if node else ""
     for event in reversed(events):
         when = evidence.ago(event.time)
@@ -64,17 +64,19 @@ def told_by_events(events: Sequence[Event], node: str, evidence: StatusEvidence)
             if event.message.startswith("Cancelling"):
                 return None
             headline = f"was evicted{source}{when} for a NoExecute taint"
-            return StatusFinding(
-                "EvictedByTaint", headline, "", _NODE_TAINTED, _evicting_taints(node, evidence)
+            return Finding(
+                "EvictedByTaint", "", _NODE_TAINTED, _evicting_taints(node, evidence), headline=headline
             )
         if event.reason in ("Evicted", "Evict", *_EVICTORS) or "descheduler" in event.reporter:
             who = _EVICTORS.get(event.reason) or event.reporter or "a controller"
             headline = f"was evicted{source}{when} by {who}"
-            return StatusFinding("EvictedByAPI", headline, details=[f"{who} said: {quoted(event.message)}"])
+            return Finding(
+                "EvictedByAPI", details=[f"{who} said: {quoted(event.message)}"], headline=headline
+            )
     return None
 
 
-def by_kubelet(message: str, node: str, when: str = "") -> StatusFinding:
+def by_kubelet(message: str, node: str, when: str = "") -> Finding:
     if low := re.search(r"low on resource: \[?([\w-]+)", message):
         why = f"because the node was low on {low[1]}"
         step = f"Request as much {low[1]} as the pod uses: those furthest over their request go first."
@@ -91,10 +93,10 @@ def by_kubelet(message: str, node: str, when: str = "") -> StatusFinding:
         why, step = "to admit a critical pod", "Leave room on the node for its static and critical pods."
     else:
         why, step = "", "Read the kubelet's log."
-    return StatusFinding(
+    return Finding(
         "Evicted",
-        f"was evicted{f' from {node}' if node else ''}{when} by the kubelet {why}".rstrip(),
         f"evicted by the kubelet {why}".rstrip(),
         step,
         [f"The kubelet said: {quoted(message)}"] if message else [],
+        headline=f"was evicted{f' from {node}' if node else ''}{when} by the kubelet {why}".rstrip(),
     )

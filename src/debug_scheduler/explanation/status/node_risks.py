@@ -32,7 +32,7 @@ def node_risks(
     node = cluster.nodes.nodes[row]
     yield from _platform(facts, pod, node, cluster, evidence)
     yield from _runtime(facts, node, cluster, evidence)
-    yield from _health(facts, node, evidence)
+    yield from _health(facts, pod, node, evidence)
     yield from _evicting_taints(facts, pod, node)
     yield from _room(pod, row, cluster, evidence)
 
@@ -90,7 +90,7 @@ def _runtime(facts: PodFacts, node: Node, cluster: Cluster, evidence: StatusEvid
         )
 
 
-def _health(facts: PodFacts, node: Node, evidence: StatusEvidence) -> Iterator[str]:
+def _health(facts: PodFacts, pod: Pod, node: Node, evidence: StatusEvidence) -> Iterator[str]:
     status = evidence.node_status(node.name)
     if status.is_down and not facts.node:
         yield f"It may not start: {node.name} is not Ready, yet nothing keeps the pod off it."
@@ -98,8 +98,7 @@ def _health(facts: PodFacts, node: Node, evidence: StatusEvidence) -> Iterator[s
         is_spared = condition == "NetworkUnavailable" and facts.spec.get("hostNetwork")
         if status.condition(condition).status == "True" and not is_spared:
             yield f"{node.name} has {condition}, so {effect}."
-    is_daemon = facts.controller is not None and facts.controller.kind == "DaemonSet"
-    if node.unschedulable and not facts.node and not is_daemon:
+    if node.unschedulable and not facts.node and not pod.is_daemon:
         yield f"{node.name} is cordoned, which the pod tolerates, so a drain may soon evict it."
 
 

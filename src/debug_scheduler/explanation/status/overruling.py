@@ -5,7 +5,6 @@ import msgspec
 from debug_scheduler.annotations.waiting import read_wait
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.explanation.probe import Probe
-from debug_scheduler.explanation.schema import Explanation, RootCause, Status, Waiting
 from debug_scheduler.explanation.status import provisioning
 from debug_scheduler.explanation.status.autoscalers import autoscaler_outlook
 from debug_scheduler.explanation.status.bypass import bypass
@@ -14,15 +13,16 @@ from debug_scheduler.explanation.status.departed import predecessor_remark
 from debug_scheduler.explanation.status.ending import is_overdue
 from debug_scheduler.explanation.status.engine_objects import EngineObjects
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.node_risks import node_risks
 from debug_scheduler.explanation.status.preemptor import past_preemption
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.unanswered import scheduler_down, unserved_remark
 from debug_scheduler.explanation.status.volume_risks import volume_risks
-from debug_scheduler.framework.objects import NO_OBJECTS, Objects
+from debug_scheduler.framework.objects import Objects
 from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.reports.explanation import Explanation, RootCause, Status, Waiting
 
 _SCHEDULER_ABSENT = ("NoScheduler", "SchedulerDown", "SchedulerSilent")
 _AT_PRE_BIND = ("WaitingForProvisioner", "WaitingForDevice")
@@ -30,12 +30,12 @@ _ORDINARY = ("Starting", "Finished", "Failed", "Terminating")
 
 
 def with_status(
-    result: Explanation, probe: Probe, pod: Pod, objects: Objects, taken_at: str | None
+    result: Explanation, probe: Probe, pod: Pod, objects: Objects | None, taken_at: str | None
 ) -> Explanation:
     if not pod.manifest or pod.unreadable:
         return result
     cluster, facts = probe.cluster, PodFacts(msgspec.json.decode(pod.manifest))
-    evidence = StatusEvidence(EngineObjects(cluster) if objects is NO_OBJECTS else objects, taken_at)
+    evidence = StatusEvidence(EngineObjects(cluster) if objects is None else objects, taken_at)
     status = Status()
     is_held = not pod.node_name and pod.uid in cluster.pods  # By the running scheduler, until it is bound.
     has_room = not pod.node_name and bool(result.node) and result.state != "preempting"
@@ -44,7 +44,7 @@ def with_status(
     _add_preemption(result, status, facts, cluster, evidence)
     finding = classify(facts.manifest, evidence, fits=has_room)
     has_profile = pod.scheduler_name in probe.scheduler.profiles
-    is_ours = has_profile and objects is NO_OBJECTS  # Then its scheduler is the one that is asked.
+    is_ours = has_profile and objects is None  # Then its scheduler is the one that is asked.
     if finding and finding.code in _SCHEDULER_ABSENT and (is_ours or result.state == "gated"):
         finding = None
     if finding is None and has_room and facts.scheduled.reason == "Unschedulable" and not is_held:
@@ -74,14 +74,14 @@ def with_status(
 
 
 def _overrule(
-    result: Explanation, status: Status, finding: StatusFinding, pod: PodFacts, *, is_waiting: bool
+    result: Explanation, status: Status, finding: Finding, pod: PodFacts, *, is_waiting: bool
 ) -> None:
     status.code, status.next_step = finding.code, finding.next_step
     status.details[:0] = finding.details
     if is_waiting and finding.code == "SchedulerError":  # That was an earlier attempt.
         status.code = status.next_step = ""
         return
-    result.root_cause = finding.root_cause
+    result.root_cause = RootCause.of(finding) if finding.text else None
     if is_waiting and finding.code in _AT_PRE_BIND:  # The scheduler's own account has a deadline.
         status.details.insert(0, f"The pod {finding.headline}.")
         return
@@ -97,7 +97,7 @@ def _overrule(
     result.basis, result.basis_text = "record", f"A record: the status of the pod and of what it needs.{rest}"
 
 
-def _set_aside_the_engine(result: Explanation, status: Status, finding: StatusFinding) -> None:
+def _set_aside_the_engine(result: Explanation, status: Status, finding: Finding) -> None:
     """What the rules would do is beside the point while nothing carries it out."""
     if finding.code in _SCHEDULER_ABSENT:
         if result.state == "fits":

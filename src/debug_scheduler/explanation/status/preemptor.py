@@ -4,11 +4,11 @@ from debug_scheduler.annotations.summary import Choice
 from debug_scheduler.cluster.budgets import Budgets
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.explanation.recorded import recorded_choice
-from debug_scheduler.explanation.schema import Preemption, Victim
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.victims import node_named, preempted_by
 from debug_scheduler.model.words import counted, listed
+from debug_scheduler.reports.explanation import Preemption, Victim
 
 
 def past_preemption(pod: PodFacts, cluster: Cluster, evidence: StatusEvidence) -> Preemption | None:

@@ -3,13 +3,13 @@
 import re
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.schedulers import is_working, state_of
 from debug_scheduler.explanation.status.shapes import Event, PodFacts, quoted
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
 from debug_scheduler.model.storage import SELECTED_NODE
 from debug_scheduler.model.words import counted
+from debug_scheduler.objects.findings import Finding
 
 _NEW_SECONDS = 10
 _PROVISIONER = "volume.kubernetes.io/storage-provisioner"
@@ -17,7 +17,7 @@ _PROVISIONER = "volume.kubernetes.io/storage-provisioner"
 _COMMON = {"csi", "com", "io", "k8s", "org", "sigs", "kubernetes", "storage", "driver", "aws", "azure", "dev"}
 
 
-def awaited_volume(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def awaited_volume(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     for claim in unbound_claims(pod, evidence):
         node, failure = selected_node(claim), last_failure(claim, evidence)
         # A provisioner that gives up on a node takes the annotation off again.
@@ -51,35 +51,35 @@ def driver_of(claim: Manifest, evidence: StatusEvidence) -> str:
 
 def _finding(
     pod: PodFacts, claim: Manifest, node: str, failure: Event | None, evidence: StatusEvidence
-) -> StatusFinding:
+) -> Finding:
     name, driver = claim["metadata"]["name"], driver_of(claim, evidence) or "its provisioner"
     if node and evidence.lacks_node(node):
-        return StatusFinding(
+        return Finding(
             "SelectedNodeGone",
-            f"is Pending: its claim {name} is to be provisioned for {node}, which no longer exists",
             "its claim is to be provisioned for a node that no longer exists",
             f"Remove the annotation {SELECTED_NODE} from the claim, so that a node is chosen anew.",
+            headline=f"is Pending: its claim {name} is to be provisioned for {node}, which no longer exists",
         )
     chosen = f"{node} is chosen, and " if node else ""
     details = evidence.once(("driver", driver), lambda: _controller_state(driver, evidence))
     details = [*_registration(driver, node, evidence), *details]
     if failure:
-        return StatusFinding(
+        return Finding(
             "ProvisioningFailed",
-            f"is Pending: {chosen}{driver} fails to provision its claim {name}",
             f"{driver} fails to provision its volume",
             f"Mend what the claim's ProvisioningFailed Event reports; the log of {driver} has more.",
             [failure_text(claim, failure, evidence), *details],
-            node,
+            node=node,
+            headline=f"is Pending: {chosen}{driver} fails to provision its claim {name}",
         )
     is_new = evidence.age(pod.created) is not None and not evidence.is_older(pod.created, _NEW_SECONDS)
-    return StatusFinding(
+    return Finding(
         "WaitingForProvisioner",
-        f"is Pending: {chosen}it waits for {driver} to provision the claim {name}",
         "" if is_new else f"its node is chosen, and the provisioner {driver} has not answered",
         f"Check that the controller of {driver} is installed and running, and read its log.",
         details,
-        node,
+        node=node,
+        headline=f"is Pending: {chosen}it waits for {driver} to provision the claim {name}",
     )
 
 

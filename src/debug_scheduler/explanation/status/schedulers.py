@@ -8,6 +8,7 @@ from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.shapes import PodFacts, seconds_of
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
+from debug_scheduler.workloads.registry import workloads_in
 
 DEFAULT = "default-scheduler"
 _LEASE_SLACK_SECONDS = 60  # Listing a large cluster takes a while.
@@ -44,9 +45,9 @@ def _gather(name: str, evidence: StatusEvidence) -> Signs:
         signs.down.append(f"Its pod {pods[0]} is {state_of(pods[0])}")
     elif not pods:
         signs.down += [
-            f"The Deployment {workload['metadata']['namespace']}/{program} has no pod"
-            for workload in evidence.objects.all(kinds.DEPLOYMENT)
-            if workload["metadata"]["name"] == program
+            f"The {workload.ref} has no pod"
+            for workload in workloads_in(evidence.objects)
+            if workload.name == program
         ]
     return signs
 

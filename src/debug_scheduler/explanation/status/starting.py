@@ -4,10 +4,10 @@ import re
 
 from debug_scheduler.explanation.status.bypass import bypass
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.provisioning import selected_node, unbound_claims
 from debug_scheduler.explanation.status.shapes import ContainerStatus, Event, PodFacts, quoted, seconds_of
 from debug_scheduler.explanation.status.start_failures import CONTAINER_REASONS, SETUP_REASONS, Failure, match
+from debug_scheduler.objects.findings import Finding
 
 _RETRY_SECONDS = 60  # A first mount or sandbox often fails once, and then works.
 _START_SECONDS, _PULL_SECONDS = 300, 1800
@@ -16,7 +16,7 @@ _CRASHES = 3  # Between two back-offs a crashing container shows as terminated.
 _PROGRESS = ("Pulling", "Pulled", "Created", "Started")
 
 
-def not_started(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def not_started(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     events = evidence.events_of(pod.manifest)
     for container in pod.status.containers:
         if finding := _container_failure(pod, container, events):
@@ -31,16 +31,12 @@ def not_started(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None
     )
 
 
-def _failed(
-    pod: PodFacts, failure: Failure, details: list[str], verb: str = "has not started"
-) -> StatusFinding:
+def _failed(pod: PodFacts, failure: Failure, details: list[str], verb: str = "has not started") -> Finding:
     headline = f"is placed on {pod.node}, but {verb}: {failure.cause}. Scheduling is done"
-    return StatusFinding(failure.code, headline, failure.cause, failure.next_step, details)
+    return Finding(failure.code, failure.cause, failure.next_step, details, headline=headline)
 
 
-def _container_failure(
-    pod: PodFacts, container: ContainerStatus, events: list[Event]
-) -> StatusFinding | None:
+def _container_failure(pod: PodFacts, container: ContainerStatus, events: list[Event]) -> Finding | None:
     waiting, ended = container.state.waiting, container.state.terminated
     reason = waiting.reason if waiting else ""
     if reason == "CrashLoopBackOff" or (ended and ended.exit_code and container.restart_count >= _CRASHES):
@@ -69,7 +65,7 @@ def _image_of(pod: PodFacts, container: ContainerStatus) -> str:
     return next((c.get("image", "") for c in containers if c.get("name") == container.name), container.image)
 
 
-def _unprovisioned(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def _unprovisioned(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     """A scheduler would have bound the claim before the pod."""
     if pod.created is None:
         return None
@@ -77,19 +73,19 @@ def _unprovisioned(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | N
         is_delayed = evidence.class_of(claim).get("volumeBindingMode") == "WaitForFirstConsumer"
         if is_delayed and not selected_node(claim):
             cause = "its claim waits for a scheduler to choose a node, and nodeName bypasses the scheduler"
-            return StatusFinding(
+            return Finding(
                 "ClaimNeedsScheduler",
-                f"is placed on {pod.node}, but cannot start: {cause}",
                 cause,
                 "Replace nodeName with a node selector on kubernetes.io/hostname.",
                 [f"The class of the claim {claim['metadata']['name']} is WaitForFirstConsumer."],
+                headline=f"is placed on {pod.node}, but cannot start: {cause}",
             )
     return None
 
 
 def _setup_failure(
     pod: PodFacts, events: list[Event], placed: float | None, evidence: StatusEvidence
-) -> StatusFinding | None:
+) -> Finding | None:
     has_run = any(
         container.state.running or container.state.terminated for container in pod.status.containers
     )
@@ -112,14 +108,14 @@ def _setup_failure(
     finding = _failed(pod, match(event.reason, event.message), details)
     # Without the snapshot's own time, the Event may be the latest thing that we know of.
     if evidence.is_dated and placed is not None and not evidence.is_older(placed, _RETRY_SECONDS):
-        finding.cause = ""
+        finding.text = ""
         finding.details.append(f"It was placed only{evidence.ago(placed)}, and the kubelet tries again.")
     return finding
 
 
 def _slow_start(
     pod: PodFacts, events: list[Event], placed: float | None, evidence: StatusEvidence
-) -> StatusFinding | None:
+) -> Finding | None:
     start, lasting = f"is placed on {pod.node}", evidence.lasting(placed)
     if not pod.status.containers:
         if not evidence.is_older(placed, _START_SECONDS):
@@ -127,15 +123,19 @@ def _slow_start(
         cause = "its kubelet has not reported on it"
         details = [f"No scheduler chose that node: {how}."] if (how := bypass(pod, evidence)) else []
         headline = f"{start}, but {cause}{lasting}. Scheduling is done"
-        return StatusFinding("KubeletSilent", headline, cause, "Check that the node's kubelet runs.", details)
+        return Finding(
+            "KubeletSilent", cause, "Check that the node's kubelet runs.", details, headline=headline
+        )
     if init := next((c for c in pod.status.init_container_statuses[::-1] if c.state.running), None):
         headline = f"{start}, and is starting: its init container {init.name} runs. Scheduling is done"
-        return StatusFinding("Starting", headline, next_step=f"If that lasts, read the log of {init.name}.")
+        return Finding(
+            "Starting", next_step=f"If that lasts, read the log of {init.name}.", headline=headline
+        )
     is_pulling = bool(events) and events[-1].reason == "Pulling"
     doing = "its image is being pulled" if is_pulling else "its containers are being created"
     step = "its Events and the kubelet's log: volumes, the network and images are the usual causes."
     if evidence.is_older(placed, _PULL_SECONDS if is_pulling else _START_SECONDS):
         headline = f"{start}, but has not started{lasting}: {doing}. Scheduling is done"
-        return StatusFinding("NotStarted", headline, f"placed, but not started: {doing}", f"Read {step}")
+        return Finding("NotStarted", f"placed, but not started: {doing}", f"Read {step}", headline=headline)
     headline = f"{start}, and has not started yet: {doing}. Scheduling is done"
-    return StatusFinding("Starting", headline, next_step=f"If that lasts, read {step}")
+    return Finding("Starting", next_step=f"If that lasts, read {step}", headline=headline)

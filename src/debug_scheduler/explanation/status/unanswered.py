@@ -4,10 +4,10 @@ import re
 
 from debug_scheduler.annotations.waiting import read_wait
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.schedulers import DEFAULT, probably_meant, signs_of
 from debug_scheduler.explanation.status.shapes import PodFacts, quoted
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.findings import Finding
 
 # A scheduler answers within a second, unless it has a backlog.
 _NEW_SECONDS, _BACKLOG_SECONDS = 10, 60
@@ -15,7 +15,7 @@ _NEW_SECONDS, _BACKLOG_SECONDS = 10, 60
 _GROUP_KEYS = ("scheduling.k8s.io/group-name", "scheduling.x-k8s.io/pod-group", "pod-group-name")
 
 
-def untouched(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def untouched(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     if pod.created is None or _is_touched(pod, evidence):
         return None
     if evidence.now is None:  # Nobody saves a pod in its first seconds, but a template may be that old.
@@ -49,7 +49,7 @@ def untouched(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
     else:
         headline = f"{waited}, and nothing shows that {name} still runs"
         cause, step = f"{name} has stopped answering", _look_at(name)
-    return StatusFinding("SchedulerSilent", headline, cause, step, details)
+    return Finding("SchedulerSilent", cause, step, details, headline=headline)
 
 
 def _is_touched(pod: PodFacts, evidence: StatusEvidence) -> bool:
@@ -63,12 +63,12 @@ def _is_touched(pod: PodFacts, evidence: StatusEvidence) -> bool:
     )
 
 
-def scheduler_down(pod: PodFacts, evidence: StatusEvidence) -> StatusFinding | None:
+def scheduler_down(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     name, signs = pod.scheduler, signs_of(pod.scheduler, evidence)
     if signs.alive or not signs.down:
         return None
     cause, details = f"{name} seems to be down", [f"{sign}." for sign in signs.down]
-    return StatusFinding("SchedulerDown", f"is Pending: {cause}", cause, _look_at(name), details)
+    return Finding("SchedulerDown", cause, _look_at(name), details, headline=f"is Pending: {cause}")
 
 
 def _look_at(name: str) -> str:
@@ -77,7 +77,7 @@ def _look_at(name: str) -> str:
     return f"Look at the pods of {name} and their logs."
 
 
-def _unserved(pod: PodFacts, waited: str, evidence: StatusEvidence) -> StatusFinding:
+def _unserved(pod: PodFacts, waited: str, evidence: StatusEvidence) -> Finding:
     name = pod.scheduler
     if name == DEFAULT:
         step = _look_at(name)
@@ -89,8 +89,12 @@ def _unserved(pod: PodFacts, waited: str, evidence: StatusEvidence) -> StatusFin
     if read := [kind.name for kind in (kinds.LEASE, kinds.EVENT) if evidence.objects.all(kind)]:
         details.append(f"No {' or '.join(read)} bears its name.")
     cause = f"nothing shows that the scheduler {name} runs"
-    return StatusFinding(
-        "NoScheduler", f"{waited}, and nothing shows that {name} runs", cause, step, [" ".join(details)]
+    return Finding(
+        "NoScheduler",
+        cause,
+        step,
+        [" ".join(details)],
+        headline=f"{waited}, and nothing shows that {name} runs",
     )
 
 
@@ -106,7 +110,7 @@ def unserved_remark(pod: PodFacts, evidence: StatusEvidence) -> str:
     return f"But only {pod.scheduler} may place it, and nothing here shows that it runs.{hint}"
 
 
-def scheduler_error(pod: PodFacts) -> StatusFinding | None:
+def scheduler_error(pod: PodFacts) -> Finding | None:
     if (pod.scheduled.status, pod.scheduled.reason) != ("False", "SchedulerError"):
         return None
     message = pod.scheduled.message
@@ -121,9 +125,9 @@ def scheduler_error(pod: PodFacts) -> StatusFinding | None:
         plugin = re.search(r'running "?(\w+)"? (?:filter )?plugin(?: "(\w+)")?', message)
         where = f" in {plugin[2] or plugin[1]}" if plugin else ""
         step = f"Read the log of {pod.scheduler}. It tries again by itself."
-    return StatusFinding(
+    return Finding(
         "SchedulerError",
-        f"is Pending because of an error in {pod.scheduler}: {quoted(message)}",
         f"{pod.scheduler} met an error{where}",
         step,
+        headline=f"is Pending because of an error in {pod.scheduler}: {quoted(message)}",
     )

@@ -4,9 +4,9 @@ import re
 
 from debug_scheduler.annotations.summary import read_summary
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.finding import StatusFinding
 from debug_scheduler.explanation.status.shapes import Event, PodFacts
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.findings import Finding
 
 # Kubernetes has named the preemptor as NAMESPACE/NAME, then as "a pod", and now by its UID.
 _MESSAGE = re.compile(r"Preempted by (?:a pod|(?:pod )?(?P<by>\S+)) on node (?P<node>\S+)")
@@ -36,7 +36,7 @@ def preempted_by(pod: PodFacts, evidence: StatusEvidence) -> list[Event]:
     return list(by_victim.values())
 
 
-def preemption_of(victim: PodFacts | None, event: Event | None, evidence: StatusEvidence) -> StatusFinding:
+def preemption_of(victim: PodFacts | None, event: Event | None, evidence: StatusEvidence) -> Finding:
     """`victim` is None once it has been deleted."""
     node = (node_named(event) if event else "") or (victim.node if victim else "")
     preemptor = _named_preemptor(event, evidence) if event else None
@@ -54,7 +54,7 @@ def preemption_of(victim: PodFacts | None, event: Event | None, evidence: Status
         details = [f"The preemptor ({min(names)}) is gone, or out of sight."]
     else:
         details = []
-    return StatusFinding("Preempted", headline, next_step=_NEXT_STEP, details=details, node=node)
+    return Finding("Preempted", next_step=_NEXT_STEP, details=details, node=node, headline=headline)
 
 
 def _named_preemptor(event: Event, evidence: StatusEvidence) -> PodFacts | None:

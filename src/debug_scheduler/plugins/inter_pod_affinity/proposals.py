@@ -2,9 +2,8 @@
 
 import msgspec
 
-from debug_scheduler.framework.objects import Manifest
+from debug_scheduler.framework.objects import Manifest, OwningWorkload
 from debug_scheduler.framework.proposals import DRASTIC, MODERATE, SLIGHT, Edit, ObjectEdit, Proposal, setting
-from debug_scheduler.framework.workload import Workload
 from debug_scheduler.model.affinity import PREFERRED, REQUIRED, PodTerm
 from debug_scheduler.model.node import HOSTNAME
 
@@ -60,7 +59,7 @@ def changing_term(text: str, written: Manifest, change: Edit) -> Proposal:
     return Proposal(text, SLIGHT, lambda manifest: change(_find("podAffinity", written, manifest)))
 
 
-def scaling(workload: Workload, replicas: int) -> Proposal:
+def scaling(workload: OwningWorkload, replicas: int) -> Proposal:
     edit, before = (
         ObjectEdit(workload.manifest, setting("spec", replicas=replicas)),
         workload.manifest["spec"]["replicas"],

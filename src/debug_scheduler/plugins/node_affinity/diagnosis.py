@@ -85,7 +85,7 @@ class NodeAffinityDiagnosis(Diagnosis):
 
     @property
     def _is_daemon(self) -> bool:
-        return self.pod.controller is not None and self.pod.controller.kind == "DaemonSet"
+        return self.pod.is_daemon
 
     @cached_property
     def _runtime_class(self) -> Manifest | None:

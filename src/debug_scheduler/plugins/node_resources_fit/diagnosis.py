@@ -80,7 +80,7 @@ class FitDiagnosis(Diagnosis):
             if found := resource != POD_COUNT and self._beyond_every_node(resource, nodes, where):
                 return found
         requests, advice = self.pod.demand.requests, ""
-        if self.pod.controller and self.pod.controller.kind == "DaemonSet":
+        if self.pod.is_daemon:
             advice = "give the DaemonSet a priority class that lets it preempt, or move a pod off that node"
         if resources == [POD_COUNT]:
             return Account(f"the limit on the number of pods is reached on {where}", advice)

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
-from debug_scheduler.framework.components import Absence, absence_from, tolerations_of
+from debug_scheduler.framework.components import Absence, absence_from
 from debug_scheduler.framework.diagnosis import Case
 from debug_scheduler.framework.proposals import ObjectEdit, Proposal, manifest_of, setting
-from debug_scheduler.model import kinds
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.typos import meant_by
 
@@ -51,15 +50,12 @@ def likely_nodes(case: Case, resource: str) -> Mask:
 def absences(case: Case, resource: str, node: Node) -> list[Absence]:
     """Of the DaemonSets that are named after the resource, or that tolerate a taint named after it."""
     words, found = _words(resource), []
-    for daemon_set in case.objects.all(kinds.DAEMON_SET):
-        name, keys = daemon_set["metadata"]["name"], " ".join(each.key for each in tolerations_of(daemon_set))
+    for agent in case.objects.node_agents:
+        name, keys = agent.manifest["metadata"]["name"], " ".join(each.key for each in agent.own_tolerations)
         is_named = not words.isdisjoint(_words(name))
-        if is_named or not words.isdisjoint(_words(keys)) or "feature-discovery" in name:
-            found += [
-                (not is_named, absence)
-                for absence in [absence_from(case.objects, daemon_set, node)]
-                if absence
-            ]
+        is_related = is_named or not words.isdisjoint(_words(keys)) or "feature-discovery" in name
+        if is_related and (absence := absence_from(case.objects, agent, node)):
+            found.append((not is_named, absence))
     return [absence for _, absence in sorted(found, key=lambda each: each[0])]
 
 

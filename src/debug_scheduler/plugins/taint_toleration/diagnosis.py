@@ -8,7 +8,7 @@ import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.cluster.matching import taint_sets, wanted_by
-from debug_scheduler.framework.components import absence_from, daemon_sets_named, is_unseen, troubles
+from debug_scheduler.framework.components import absence_from, agents_named, is_unseen, troubles
 from debug_scheduler.framework.cordon import CORDON, CORDONED, uncordon
 from debug_scheduler.framework.diagnosis import (
     BY_OTHERS,
@@ -213,8 +213,8 @@ class TaintsDiagnosis(Diagnosis):
 
     def _mending(self, node: Node, taint: Taint) -> Iterator[Proposal]:
         """The agent that would take the taint off may itself be kept off the node."""
-        for daemon_set in daemon_sets_named(self.case.objects, _known(taint).pods):
-            absence = absence_from(self.case.objects, daemon_set, node)
+        for agent in agents_named(self.case.objects, _known(taint).pods):
+            absence = absence_from(self.case.objects, agent, node)
             for proposal in absence.tolerating() if absence else ():
                 result = ObjectEdit(manifest_of(node), partial(remove_taint, taint.key), "consequence")
                 assumes = f"its pod then takes {taint.key} off"

@@ -1,1 +1,0 @@
-"""What the API server and the controllers would do with some manifests."""

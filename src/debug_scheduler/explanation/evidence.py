@@ -1,0 +1,163 @@
+"""A cluster at one moment, for questions about its pods and workloads."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
+from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.probe import Probe
+from debug_scheduler.explanation.status import StatusEvidence
+from debug_scheduler.explanation.status.shapes import seconds_of
+from debug_scheduler.framework.decision import Decision
+from debug_scheduler.model.features import Features
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.node import Node
+from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.model.unseen import Unseen
+from debug_scheduler.model.words import listed, sentence
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.gaps import left_out
+from debug_scheduler.objects.refusals import has_room_now, reported_refusal
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import is_ready
+from debug_scheduler.objects.store import Ref
+from debug_scheduler.reports.explanation import Explanation, RootCause
+from debug_scheduler.simulator.admission.creation import WORKED_OUT, dry_run
+from debug_scheduler.simulator.loading import LoadedCluster, pod_of
+from debug_scheduler.simulator.play import Ending
+from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.stalls import Stall
+from debug_scheduler.simulator.start import Start
+from debug_scheduler.workloads.ownership import Ownership
+from debug_scheduler.workloads.workload import Workload
+
+
+class Evidence:
+    """It also collects what the answers needed and could not see. `options` are those of `explain`."""
+
+    def __init__(self, start: Start, **options: Any) -> None:
+        self.start, self.given, self.store, self.options = start, start.cluster.given, start.store, options
+        self.status = StatusEvidence(self.store, self.given.taken_at)
+        self.gaps: dict[Unseen, None] = {}
+        # The rest is what a simulation found, if there was one.
+        self.asked: AskedChange = NOTHING_ASKED
+        self.foreseen: frozenset[Ref] = frozenset()  # The pods that it gave a node.
+        self.stalls: list[Stall] = []
+        self.preemptions: list[tuple[str, str]] = []  # Each victim, with its preemptor.
+        self.turned_down: dict[Ref, str] = {}  # The scheduler's message for each pod that is left Pending.
+        self._simulated: set[Ref] = set()
+
+    @classmethod
+    def after(cls, run: Run, ending: Ending | None = None, **options: Any) -> "Evidence":
+        """The engine must be as the run left it. Without an `ending`, the run is paused."""
+        given, results = run.settled(), run.driver.results
+        waiting = {uid: each for uid, each in results.items() if each.state in ("Pending", "Gated")}
+        if run.start.only_new:  # The simulation's record would pass for the cluster's.
+            for uid in waiting:
+                given.store.put(run.driver.as_offered[uid])
+        evidence = cls(Start(LoadedCluster(given, run.start.policy, run.start.cluster.scheduler)), **options)
+        evidence.asked = AskedChange.of(run.start)
+        evidence.foreseen = frozenset(Ref.of(each.manifest) for each in results.values() if each.node)
+        evidence.stalls, evidence.preemptions = ending.stalls if ending else [], run.harm.preempted
+        evidence.turned_down = {Ref.of(each.manifest): each.message for each in waiting.values() if ending}
+        evidence._simulated = {
+            ref
+            for ref, each in run.controllers.items()
+            if each.is_active and (each.change.is_due or not each.one_per_node)
+        }
+        return evidence
+
+    @property
+    def ownership(self) -> Ownership:
+        return self.given.ownership
+
+    @property
+    def scheduler(self) -> Scheduler:
+        return self.start.cluster.scheduler
+
+    @property
+    def features(self) -> Features:
+        return self.start.policy.settings.features
+
+    @property
+    def nodes(self) -> Sequence[Node]:
+        return self.scheduler.cluster.nodes.nodes
+
+    def attempt(self, manifest: Manifest) -> Decision:
+        pod = pod_of(manifest, self.features)
+        return Probe(self.scheduler, pod, without=(), call_extenders=False, seed=0).attempt(pod)
+
+    def explain(self, pod: Manifest, **options: Any) -> Explanation:
+        unchecked = left_out(self.store, pod)
+        self.gaps |= dict.fromkeys(unchecked.values())
+        result = explain(
+            self.scheduler,
+            decode_pod(msgspec.json.encode(pod), self.scheduler.cluster.features, whole=True),
+            start=self.start,
+            asked=self.asked,
+            taken_at=self.given.taken_at,
+            unseen=(*self.store.unseen, *unchecked.values()),
+            **self.options | options,
+        )
+        if result.state == "fits" and (message := self.turned_down.get(Ref.of(pod))):
+            text = f"it fits {result.node}, and is then turned down: {message}"  # As at Reserve or Permit.
+            result.state, result.root_cause = "pending", RootCause(code="TurnedDown", text=text)
+            result.verdict = sentence(f"{result.pod.namespace}/{result.pod.name} is Pending: {text}")
+        for what, gap in unchecked.items():
+            result.verdict += f" Its {what} were not checked: {gap.why}."
+        if absent := self.scheduler.settings.left_out_for(pod["spec"].get("schedulerName", "")):
+            result.verdict += f" Not checked: {listed(absent)}."
+        return result
+
+    def events(self, manifest: Manifest, *reasons: str) -> list[Manifest]:
+        return self.start.cluster.events.about(manifest, *reasons)
+
+    def sees(self, kind: Kind, namespace: str = "") -> bool:
+        """Whether all of a kind are here. If not, the answer will say so."""
+        if gap := self.store.gap_in(kind, namespace):
+            self.gaps[gap] = None
+        return gap is None
+
+    def age(self, time: str) -> int | None:
+        """Returns the seconds from then until the cluster was read, if there is any telling."""
+        age = self.status.age(seconds_of(time or None))
+        return None if age is None else int(age)
+
+    def is_ready(self, pod: Manifest) -> bool:
+        return is_ready(pod) or Ref.of(pod) in self.foreseen
+
+    def is_observed(self, workload: Workload) -> bool:
+        return self.start.is_observed(workload)
+
+    def is_simulated(self, workload: Workload) -> bool:
+        return self.ownership.maker(workload.manifest) in self._simulated
+
+    def reported_refusal(self, maker: Workload) -> Finding | None:
+        return reported_refusal(self.store, self.start.cluster.events, maker.manifest)
+
+    def foreseen_refusal(self, maker: Workload, missing: int) -> Finding | None:
+        """Returns what the API server would say to the workload's next pod."""
+        if not maker.template:
+            return None
+        objects = maker.next_objects(self.ownership.pods(maker))
+        refusal = dry_run(self.start, objects, self.ownership.top(maker.manifest), missing)
+        is_about_class = refusal and refusal.code in ("NoPriorityClass", "NoRuntimeClass")
+        return None if refusal and is_about_class and not self.sees(WORKED_OUT[refusal.code]) else refusal
+
+    def refusal_of(self, maker: Workload, missing: int) -> Finding | None:
+        """Joins what its controller reports with what the objects show."""
+        reported, foreseen = self.reported_refusal(maker), self.foreseen_refusal(maker, missing)
+        if reported and foreseen:
+            return replace(
+                foreseen, details=[f"Its controller was told: {reported.text}"], since=reported.since
+            )
+        if reported and has_room_now(self.store, maker.namespace, reported.text):
+            detail = (
+                "The controller tries again, though after many failures that can take a quarter of an hour."
+            )
+            return replace(reported, next_step="Wait, as the quota has room now", details=[detail])
+        return reported or foreseen

@@ -1,0 +1,1 @@
+"""Says whether a change gets through, from the simulator's runs."""

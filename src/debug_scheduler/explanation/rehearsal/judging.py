@@ -1,0 +1,141 @@
+"""Turns the runs into a verdict."""
+
+from collections import Counter
+
+from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.explanation.rehearsal.unchecked import absent_kinds, assumptions, unchecked_in
+from debug_scheduler.model import kinds
+from debug_scheduler.model.quantity import from_nanos, nanos
+from debug_scheduler.model.words import amount
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.store import Ref
+from debug_scheduler.reports import verdict as schema
+from debug_scheduler.reports.headline import headline
+from debug_scheduler.simulator.play import Ending
+from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.runs import Runs
+from debug_scheduler.simulator.stalls import Stall
+
+_MOST_EXPLAINED, _MOST_NAMED = 12, 10
+
+
+def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> schema.Verdict:
+    """Unless it `explains`, a pod without a node has only the scheduler's message for a cause."""
+    (run, ending), endings, gate = runs.shown, runs.endings, runs.gate
+    unchecked = unchecked_in(run, changed_only=gate.changed_only)
+    failed = sum(bool(gate.reasons(each)) for each in endings)
+    is_shut = bool(unchecked) and "unchecked" in gate.fail_on
+    stalls = sorted(filter(gate.shows, ending.stalls), key=lambda each: each.origin == "existing")
+    needs_evidence = explains and any(gate.counts(each) and not each.cause for each in stalls)
+    evidence = Evidence.after(runs.current(), ending, seed=seed or 0) if needs_evidence else None
+    problems = [
+        _problem(stall, runs, evidence if index < _MOST_EXPLAINED and gate.counts(stall) else None)
+        for index, stall in enumerate(stalls)
+    ]
+    harm = ending.harm
+    verdict = schema.Verdict(
+        outcome="fails" if is_shut or failed == len(endings) else "mayFail" if failed else "passes",
+        reasons=gate.reasons(ending) + ["unchecked"] * is_shut,
+        runs=len(endings),
+        failed_runs=failed,
+        problems=problems,
+        rollouts=[
+            _rollout(each.ref, run, ending, endings)
+            for each in run.start.cluster.makers
+            if _is_updated(run, each.ref)
+        ],
+        nodes=_nodes(run, ending),
+        preempted=[schema.Preempted(pod=victim, by=preemptor) for victim, preemptor in harm.preempted],
+        broken_budgets=_budgets([ending, *endings], len(endings)),
+        lost_pods=list(harm.bare_pods),
+        lost_local_data=list(harm.local_data),
+        unchecked=unchecked,
+        absent_kinds=absent_kinds(run),
+        notes=list(assumptions(run)),
+        kubernetes_version=str(run.start.policy.settings.features.version),
+    )
+    is_thin = runs.depends_on_order and len(endings) == 1
+    return verdict.model_copy(update={"headline": headline(verdict, is_played_once=is_thin)})
+
+
+def _problem(stall: Stall, runs: Runs, evidence: Evidence | None) -> schema.Problem:
+    cause, commands = stall.cause or Finding("Unschedulable", stall.message, ""), []
+    pod = evidence and not stall.cause and evidence.store.get(kinds.POD, stall.pods[0], stall.ref.namespace)
+    if evidence and pod and (explanation := evidence.explain(pod, most_fixes=1)).root_cause:
+        cause, commands = (
+            explanation.root_cause.finding,
+            explanation.next_fix.commands if explanation.next_fix else [],
+        )
+    return schema.Problem(
+        kind=stall.ref.kind,
+        namespace=stall.ref.namespace,
+        name=stall.ref.name,
+        stage=stall.stage,
+        count=stall.count,
+        pods=list(stall.pods[:_MOST_NAMED]),
+        code=cause.code,
+        cause=cause.text,
+        next_step=cause.next_step,
+        commands=commands,
+        already_stuck=stall.origin == "existing",
+        counts=runs.gate.counts(stall),
+        runs=sum(any(other.ref == stall.ref for other in each.stalls) for each in runs.endings),
+    )
+
+
+def _is_updated(run: Run, ref: Ref) -> bool:
+    return ref in run.start.store.earlier and bool(run.start.cluster.pods_of(ref))
+
+
+def _rollout(ref: Ref, run: Run, ending: Ending, endings: list[Ending]) -> schema.Rollout:
+    controller = run.controller(ref)
+    made = sum(pod.is_made and bool(pod.node) for pod in controller.pods)
+    state: schema.RolloutState = "complete" if controller.change.wants_other_pods or made else "unchanged"
+    if controller.held_back:
+        state = "untried"
+    if state != "unchanged" and any(stall.ref == ref for stall in ending.stalls):
+        state = "stalled"
+    peak: Counter[str] = Counter()
+    for each in endings:
+        peak |= each.harm.peaks.get(ref, Counter())
+    return schema.Rollout(
+        kind=ref.kind,
+        namespace=ref.namespace,
+        name=ref.name,
+        state=state,
+        new_pods=made,
+        peak_extra={
+            name: str(value // nanos(1)) if name == "pods" else amount(name, from_nanos(name, value))
+            for name, value in sorted(peak.items())
+        },
+    )
+
+
+def _nodes(run: Run, ending: Ending) -> schema.Nodes:
+    start = run.start
+    return schema.Nodes(
+        removed=start.removed,
+        lost=start.lost,
+        drained=start.drained,
+        emptied=ending.drained,
+        evictions=ending.evicted,
+        one_at_a_time=start.changes.one_at_a_time,
+        surge=start.changes.surge,
+    )
+
+
+def _budgets(endings: list[Ending], runs: int) -> list[schema.BrokenBudget]:
+    """Returns those of any run. The first ending, which is the one shown, is among the others too."""
+    found: dict[Ref, schema.BrokenBudget] = {}
+    for ending in endings:
+        for ref, breach in ending.harm.breaches.items():
+            if ref not in found:
+                found[ref] = schema.BrokenBudget(
+                    namespace=ref.namespace,
+                    name=ref.name,
+                    rule=breach.rule,
+                    cause=breach.cause,
+                    pods=breach.pods,
+                    runs=sum(ref in each.harm.breaches for each in endings[-runs:]),
+                )
+    return list(found.values())

@@ -1,1 +1,0 @@
-"""Files of manifests, snapshots and recordings: their formats and their validation."""

@@ -1,0 +1,1 @@
+"""The schemas of `-o json`, and their text for a terminal."""

@@ -1,0 +1,30 @@
+"""The Capacity, version 1. Later releases may add fields."""
+
+from typing import Literal
+
+from debug_scheduler.reports.base import Report, Shape
+
+
+class Target(Shape):
+    kind: str
+    namespace: str
+    name: str
+
+
+class Stop(Shape):
+    """Why the next replica is not created, or finds no node."""
+
+    code: str  # As in a triage, or `Unschedulable`.
+    message: str
+    reasons: dict[str, int]  # Nodes, by the text of their first failing filter.
+
+
+class Capacity(Report):
+    kind: Literal["Capacity"] = "Capacity"
+    target: Target
+    running: int  # Its pods that have a node already.
+    more: int
+    nodes: dict[str, int]  # Where the further replicas go.
+    stop: Stop | None  # None if counting ended at the limit.
+    warnings: list[str]
+    kubernetes_version: str

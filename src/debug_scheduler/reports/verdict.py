@@ -1,0 +1,88 @@
+"""The Verdict, version 1: whether a change gets through. Later releases may add fields."""
+
+from typing import Literal
+
+from debug_scheduler.reports.base import Report, Shape
+
+# unscheduled: no node takes its pods. refused: the API server does not. waiting: its controller waits for a
+# pod. drain: its pods cannot be evicted.
+Stage = Literal["unscheduled", "refused", "waiting", "drain"]
+RolloutState = Literal["complete", "stalled", "unchanged", "untried"]
+
+
+class Problem(Shape):
+    kind: str
+    namespace: str
+    name: str
+    stage: Stage
+    count: int  # Pods. It is 0 if the update itself is refused.
+    pods: list[str]  # The first few that wait, or are in the way.
+    code: str
+    cause: str
+    next_step: str
+    commands: list[str]
+    already_stuck: bool
+    counts: bool  # Towards the outcome.
+    runs: int  # How many of them the workload had a problem in.
+
+
+class Rollout(Shape):
+    kind: str
+    namespace: str
+    name: str
+    state: RolloutState
+    new_pods: int
+    peak_extra: dict[str, str]  # Quantities, and `pods`: the most that it held beyond what it held before.
+
+
+class Nodes(Shape):
+    removed: list[str]
+    lost: list[str]
+    drained: list[str]
+    emptied: int  # How many of `drained` got through.
+    evictions: int
+    one_at_a_time: bool
+    surge: int
+
+
+class Preempted(Shape):
+    pod: str
+    by: str
+
+
+class BrokenBudget(Shape):
+    namespace: str
+    name: str
+    rule: str
+    cause: str  # `preemption`, `outage`, `removal` or `change`.
+    pods: list[str]
+    runs: int
+
+
+class Unchecked(Shape):
+    what: str
+    why: str
+
+
+class Verdict(Report):
+    kind: Literal["Verdict"] = "Verdict"
+    outcome: Literal["passes", "fails", "mayFail"]
+    headline: str = ""
+    reasons: list[str]  # `stall`, and those of `--fail-on` that were met.
+    runs: int
+    failed_runs: int
+    problems: list[Problem]
+    rollouts: list[Rollout]
+    nodes: Nodes
+    preempted: list[Preempted]
+    broken_budgets: list[BrokenBudget]
+    lost_pods: list[str]
+    lost_local_data: list[str]
+    unchecked: list[Unchecked]
+    absent_kinds: list[str]
+    notes: list[str]
+    kubernetes_version: str
+
+    @property
+    def passes(self) -> bool:
+        return self.outcome == "passes"

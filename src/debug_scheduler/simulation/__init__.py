@@ -1,1 +1,0 @@
-"""The in-memory driver, and the questions that are asked of it."""

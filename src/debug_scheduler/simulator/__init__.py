@@ -1,0 +1,1 @@
+"""One simulated cluster: its API server, its controllers' turns, its scheduler and its nodes."""

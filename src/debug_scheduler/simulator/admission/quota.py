@@ -1,0 +1,224 @@
+"""The ResourceQuota admission plugin, for what controllers make. Amounts are in billionths."""
+
+import copy
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+
+from debug_scheduler.model import kinds
+from debug_scheduler.model.affinity import PREFERRED, REQUIRED
+from debug_scheduler.model.demand import exact
+from debug_scheduler.model.quantity import from_nanos, nanos
+from debug_scheduler.model.selectors import Requirement
+from debug_scheduler.model.words import amount, listed
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import finished
+from debug_scheduler.objects.store import Source, Store, changed, clone, is_from_cluster, key_of
+from debug_scheduler.objects.values import InvalidManifest
+from debug_scheduler.objects.views import View
+from debug_scheduler.simulator.admission.admitting import admit, storage_class_of
+from debug_scheduler.simulator.admission.defaults import container_totals, containers_of, quantity_of
+from debug_scheduler.workloads.registry import TYPES
+
+_ONE = nanos(1)
+# What simulated controllers create, besides pods.
+_COUNTED = (kinds.VOLUME_CLAIM, *(each.CHILD for each in TYPES.values() if each.CHILD and each.MAKES_PODS))
+_STANDARD = ("cpu", "memory", "ephemeral-storage")
+# A quota on one of these makes every container state it.
+_MANDATORY = ("cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory")
+
+
+class Quotas:
+    """The quotas of one namespace, and what is used of them.
+
+    A quota's status is believed. Only what it cannot include is counted here.
+    """
+
+    def __init__(self, store: Store, namespace: str, pods: Iterable[Manifest]) -> None:
+        """`pods` are those of the namespace. One that a file asks for is not counted, as it is yet to be created."""
+        self._store = store
+        self._quotas = [
+            View(each) for each in store.all(kinds.RESOURCE_QUOTA) if key_of(each)[0] == namespace
+        ]
+        self._used: dict[str, Counter[str]] = {}
+        existing = (pod for pod in pods if store.source(pod) is not Source.FILE)
+        others = (each for kind in _COUNTED for each in store.all(kind) if key_of(each)[0] == namespace)
+        counted = [*existing, *others] if self._quotas else []
+        for quota in self._quotas:
+            used = self._used[quota.name] = Counter(exact(quota.status.get("used", {})))
+            for each in counted:
+                if not self._is_in_status(quota, each) and _covers(quota, each):
+                    used.update(usage_of(each))
+
+    def __bool__(self) -> bool:
+        return bool(self._quotas)
+
+    def copy(self) -> "Quotas":
+        other = copy.copy(self)
+        other._used = {name: used.copy() for name, used in self._used.items()}
+        return other
+
+    def refusal(self, made: Manifest, missing: int = 1) -> Finding | None:
+        """The object has been through the rest of admission. The next step makes room for `missing` like it."""
+        for quota in (each for each in self._quotas if _covers(each, made)):
+            hard = exact(quota.spec.get("hard") or quota.status.get("hard", {}))
+            mandatory = _MANDATORY if made["kind"] == "Pod" else ()
+            if unstated := [each for each in mandatory if each in hard and not _states(made, each)]:
+                return _unstated(quota, unstated)
+            used, needed = self._used[quota.name], usage_of(made)
+            if over := [
+                n for n, most in sorted(hard.items()) if needed.get(n) and used[n] + needed[n] > most
+            ]:
+                noun = {"Pod": "pod", "PersistentVolumeClaim": "claim"}.get(made["kind"], made["kind"])
+                excesses = (
+                    f"{n} has {_shown(n, used[n])} used of {_shown(n, hard[n])}, "
+                    f"and a {noun} needs {_shown(n, needed[n])}"
+                    for n in over
+                )
+                enough = listed([f"{n} to {_shown(n, used[n] + needed[n] * missing)}" for n in over], most=6)
+                return Finding(
+                    "QuotaExceeded",
+                    f"the quota {quota.name} has no room: {'; '.join(excesses)}",
+                    f"Raise {enough} in ResourceQuota {quota.namespace}/{quota.name}, or free some of it",
+                )
+        return None
+
+    def charge(self, made: Manifest) -> None:
+        for quota in self._quotas:
+            if _covers(quota, made):
+                self._used[quota.name].update(usage_of(made))
+
+    def release(self, made: Manifest) -> None:
+        for quota in self._quotas:
+            if _covers(quota, made):
+                self._used[quota.name].subtract(usage_of(made))
+
+    def without(self, deleted: Collection[Manifest]) -> Iterator[Manifest]:
+        """Yields each quota whose status included some of these objects, with a status that does not."""
+        for quota in self._quotas:
+            if gone := [each for each in deleted if self._is_in_status(quota, each) and _covers(quota, each)]:
+                used = Counter(exact(quota.status["used"]))
+                for each in gone:
+                    used.subtract(usage_of(each))
+                amounts = {name: quantity_of(name, max(used[name], 0)) for name in quota.status["used"]}
+                yield changed(quota.manifest, status={"used": amounts})
+
+    def _is_in_status(self, quota: View, made: Manifest) -> bool:
+        source = self._store.source(made)
+        is_described_too = source is Source.DESCRIBED and not is_from_cluster(quota.manifest)
+        return "used" in quota.status and (source is Source.CLUSTER or is_described_too)
+
+
+def _shown(resource: str, value: int) -> str:
+    plain = resource.removeprefix("requests.").removeprefix("limits.")
+    plain = "memory" if plain.endswith("storage") else plain  # Both are bytes.
+    return amount(plain, from_nanos(plain, value))
+
+
+def _unstated(quota: View, resources: list[str]) -> Finding:
+    names = listed(resources, most=6)
+    text = f"the quota {quota.name} counts {names}, which not every container states"
+    return Finding("QuotaNeedsResources", text, f"Set {names} in each, or add defaults in a LimitRange")
+
+
+def limits_freed_for(store: Store, new: Manifest) -> list[Manifest]:
+    """Returns the namespace's quotas and LimitRanges, if they admit `new` only once its namesake is gone."""
+    namespace, old = key_of(new)[0], store.find(new)
+    limits = [
+        each
+        for kind in (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE)
+        for each in store.all(kind)
+        if key_of(each)[0] == namespace
+    ]
+    if old is None or not limits:
+        return []
+    quotas = Quotas(store, namespace, (each for each in store.all(kinds.POD) if key_of(each)[0] == namespace))
+    made: Manifest = clone(changed(new, metadata={"uid": None})) | {"status": {}}
+    try:
+        admit(made, store)
+    except InvalidManifest:
+        return []
+    was_refused = quotas.refusal(made)
+    quotas.release(old)
+    return limits if was_refused and not quotas.refusal(made) else []
+
+
+def usage_of(made: Manifest) -> dict[str, int]:
+    kind = kinds.BY_NAME[made["kind"]]
+    if kind is kinds.POD:
+        return _usage_of_pod(made)
+    usage = {f"count/{kind.plural}.{kind.group}".rstrip("."): _ONE}
+    if kind is kinds.VOLUME_CLAIM:
+        size = nanos(made["spec"].get("resources", {}).get("requests", {}).get("storage", 0))
+        for prefix in ("", f"{storage_class_of(made)}.storageclass.storage.k8s.io/"):
+            usage |= {f"{prefix}persistentvolumeclaims": _ONE, f"{prefix}requests.storage": size}
+    return usage
+
+
+def _usage_of_pod(pod: Manifest) -> dict[str, int]:
+    usage = {"count/pods": _ONE}
+    if finished(pod):
+        return usage
+    usage["pods"] = _ONE
+    spec = pod["spec"]
+    requests, limits = (
+        container_totals(spec, side) | exact(spec.get("resources", {}).get(side, {}))
+        for side in ("requests", "limits")
+    )
+    for name, extra in exact(spec.get("overhead", {})).items():
+        requests[name] = requests.get(name, 0) + extra
+        if limits.get(name):
+            limits[name] += extra
+    for name, value in requests.items():
+        usage[f"requests.{name}"] = value
+        if name in _STANDARD or name.startswith("hugepages-"):
+            usage[name] = value
+    return usage | {f"limits.{name}": value for name, value in limits.items() if name in _STANDARD}
+
+
+def _states(pod: Manifest, resource: str) -> bool:
+    spec = pod["spec"]
+    if any(spec.get("resources", {}).get(side) for side in ("requests", "limits")):
+        return True
+    side, _, name = resource.rpartition(".")
+    return all(
+        name in each.get("resources", {}).get(side or "requests", ()) for _, each in containers_of(spec)
+    )
+
+
+def _covers(quota: View, pod: Manifest) -> bool:
+    spec = quota.spec
+    scopes = [{"scopeName": name, "operator": "Exists"} for name in spec.get("scopes", ())]
+    scopes += spec.get("scopeSelector", {}).get("matchExpressions", ())
+    return all(pod["kind"] == "Pod" and _is_in_scope(scope, pod["spec"]) for scope in scopes)
+
+
+def _is_in_scope(scope: Manifest, spec: Manifest) -> bool:
+    match name := str(scope["scopeName"]):
+        case "Terminating" | "NotTerminating":
+            return ("activeDeadlineSeconds" in spec) == (name == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return _is_best_effort(spec) == (name == "BestEffort")
+        case "PriorityClass":
+            rule = Requirement(name, scope["operator"], tuple(scope.get("values", ())))
+            return rule.accepts(spec.get("priorityClassName") or None)
+        case "CrossNamespacePodAffinity":
+            return _looks_across_namespaces(spec)
+    return False
+
+
+def _is_best_effort(spec: Manifest) -> bool:
+    return not any(
+        nanos(holder.get("resources", {}).get(side, {}).get(name, 0))
+        for holder in (spec, *(container for _, container in containers_of(spec)))
+        for side in ("requests", "limits")
+        for name in ("cpu", "memory")
+    )
+
+
+def _looks_across_namespaces(spec: Manifest) -> bool:
+    terms = []
+    for side in ("podAffinity", "podAntiAffinity"):
+        rules = spec.get("affinity", {}).get(side, {})
+        terms += [*rules.get(REQUIRED, ()), *(each["podAffinityTerm"] for each in rules.get(PREFERRED, ()))]
+    return any(term.get("namespaces") or "namespaceSelector" in term for term in terms)

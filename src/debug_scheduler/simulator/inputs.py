@@ -1,0 +1,187 @@
+"""A cluster as manifests: what the API server would hold just after some files were applied to it."""
+
+from __future__ import annotations
+
+import gzip
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from debug_scheduler.documents.reading import PathName, to_yaml, without_gc
+from debug_scheduler.documents.secrets import public_annotations, public_document, with_public_messages
+from debug_scheduler.errors import UserError
+from debug_scheduler.model import kinds
+from debug_scheduler.model.unseen import Unseen
+from debug_scheduler.model.version import NOT_FOUND, Origin, Version, VersionSource
+from debug_scheduler.model.version_choice import VersionChoice, newest_kubelet
+from debug_scheduler.objects.reading import API_VERSION, Manifests
+from debug_scheduler.objects.schema import TEMPLATE_DIGEST, Manifest, scrubbed
+from debug_scheduler.objects.states import created_at, pending
+from debug_scheduler.objects.store import Store
+from debug_scheduler.objects.templates import digest_of
+from debug_scheduler.simulator.applying import apply
+from debug_scheduler.workloads.ownership import Ownership
+from debug_scheduler.workloads.registry import type_named
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterInput:
+    """It never changes. Every object has been checked and given the API server's defaults."""
+
+    store: Store = field(default_factory=Store, repr=False)
+    scheduler_config: Manifest | None = field(default=None, repr=False)
+    warnings: tuple[str, ...] = ()
+    taken_at: str | None = None
+    origin: Origin = field(default=NOT_FOUND, repr=False)  # The version of its cluster, as far as is known.
+    choice: VersionChoice = field(default_factory=VersionChoice, repr=False)  # For admitting new objects.
+
+    @cached_property
+    def ownership(self) -> Ownership:
+        return Ownership(self.store)
+
+    @cached_property
+    def pending_pods(self) -> list[Manifest]:
+        """The pods that wait for a node, oldest first; then those from files, in their order."""
+        return sorted(filter(pending, self.store.all(kinds.POD)), key=lambda pod: created_at(pod) or "9")
+
+    @classmethod
+    def from_server(
+        cls,
+        objects: Iterable[Manifest],
+        *,
+        unseen: Iterable[Unseen] = (),
+        taken_at: str | None = None,
+        version: Version | None = None,
+    ) -> ClusterInput:
+        """Takes an API server's objects without checking them. Only their messages change."""
+        store = Store()
+        store.add_gaps(unseen)
+        for manifest in objects:
+            store.put(with_public_messages(manifest))
+        if store.unseen_context or any(map(store.all, kinds.CONTEXT)):
+            store.listed = frozenset(kinds.BY_NAME)
+        origin = Origin(version, VersionSource.CLUSTER) if version else newest_kubelet(store.all(kinds.NODE))
+        store.features = VersionChoice().features(origin)
+        return cls(store, taken_at=taken_at, origin=origin)
+
+    def under(self, choice: VersionChoice) -> ClusterInput:
+        """Returns the same objects. Those that are added from now on are admitted as `choice` says."""
+        store = self.store.copy()
+        store.features = choice.features(self.origin, strict=False)
+        return replace(self, store=store, choice=choice)
+
+    def with_files(self, paths: PathName | Iterable[PathName], *, namespace: str = "default") -> ClusterInput:
+        """Applies files on top. An object replaces the one of its name."""
+        manifests = Manifests()
+        with without_gc():
+            manifests.read_files([paths] if isinstance(paths, str | os.PathLike) else list(paths))
+            return self.with_manifests(manifests, namespace)
+
+    def with_objects(
+        self, objects: Iterable[Mapping[str, Any]], *, namespace: str = "default"
+    ) -> ClusterInput:
+        """As `with_files`, for manifests in memory. They are copied."""
+        manifests = Manifests()
+        with without_gc():
+            for index, manifest in enumerate([objects] if isinstance(objects, Mapping) else objects):
+                manifests.add(
+                    dict(manifest) if isinstance(manifest, Mapping) else manifest, f"object {index + 1}"
+                )
+            return self.with_manifests(manifests, namespace)
+
+    def with_manifests(self, manifests: Manifests, namespace: str) -> ClusterInput:
+        """The manifests are taken over, not copied."""
+        store = self.store.copy()
+        store.add_gaps(manifests.unseen)
+        store.unsimulated = (*store.unsimulated, *manifests.unsimulated)
+        store.is_stripped |= manifests.is_stripped
+        is_first = next(iter(store), None) is None
+        listed = manifests.listed_kinds(on_their_own=is_first)
+        store.listed = listed if is_first else store.listed | listed
+        origin = self._origin_with(manifests)
+        store.features = self.choice.features(origin, strict=False)
+        warnings = apply(store, manifests.objects, namespace)
+        return ClusterInput(
+            store,
+            manifests.scheduler_config or self.scheduler_config,
+            (*self.warnings, *manifests.warnings, *warnings),
+            self.taken_at or manifests.taken_at,
+            origin,
+            self.choice,
+        )
+
+    def _origin_with(self, manifests: Manifests) -> Origin:
+        if manifests.version and self.origin.source is not VersionSource.CLUSTER:
+            return Origin(manifests.version, VersionSource.SNAPSHOT)
+        if self._knows_its_version:
+            return self.origin
+        added = (each for _, each in manifests.objects if each["kind"] == "Node")
+        return newest_kubelet((*self.store.all(kinds.NODE), *added))
+
+    @property
+    def _knows_its_version(self) -> bool:
+        return self.origin.source not in (VersionSource.NODES, VersionSource.DEFAULT)
+
+    def dump(
+        self, output: str = "json", *, results: bool = True, keep_annotations: Iterable[str] = ()
+    ) -> Iterator[bytes]:
+        """Yields format version 1 in pieces: what scheduling reads, and annotations with the given prefixes."""
+        header: Manifest = {"apiVersion": API_VERSION, "kind": "Snapshot", "takenAt": self.taken_at}
+        header["kubernetesVersion"] = self._knows_its_version and str(self.origin.version)
+        unseen = list(map(str, (*self.store.unseen, *self.store.unseen_context)))
+        header |= {"unseen": unseen, "schedulerConfig": public_document(self.scheduler_config)}
+        header = {key: value for key, value in header.items() if value}
+        prefixes = (keep_annotations,) if isinstance(keep_annotations, str) else tuple(keep_annotations)
+        items = (_exported(manifest, results, prefixes) for manifest in self.store)
+        if output == "yaml":
+            yield to_yaml(header).encode() + b"items:\n"
+            yield from (to_yaml([item]).encode() for item in items)
+            return
+        # An object a line, so that grep and diff work.
+        yield msgspec.json.encode(header)[:-1] + b',"items":['
+        for index, item in enumerate(items):
+            yield (b",\n" if index else b"\n") + msgspec.json.encode(item)
+        yield b"\n]}\n"
+
+    def save(
+        self,
+        path: PathName,
+        output: str | None = None,
+        *,
+        results: bool = True,
+        keep_annotations: Iterable[str] = (),
+    ) -> int:
+        """Write a file whole or not at all: YAML or gzip if its name says so. Returns the size unzipped."""
+        target = Path(path)
+        output = output or ("yaml" if {".yaml", ".yml"} & set(target.suffixes[-2:]) else "json")
+        is_device = target.exists() and not target.is_file()
+        draft = target if is_device else target.resolve().with_name(f".{target.name}.{os.getpid()}.tmp")
+        try:
+            with gzip.open(draft, "wb", 6) if target.suffix == ".gz" else draft.open("wb") as file:
+                pieces = self.dump(output, results=results, keep_annotations=keep_annotations)
+                size = sum(map(file.write, pieces))
+            if not is_device:
+                draft.replace(target.resolve())
+        except OSError as error:
+            raise UserError(f"{path}: cannot be written: {error.strerror}") from None
+        finally:
+            if not is_device and draft.exists():
+                draft.unlink()
+        return size
+
+
+def _exported(manifest: Manifest, results: bool, prefixes: tuple[str, ...]) -> Manifest:
+    """Another scheduler's result annotations may name an extender by its whole URL."""
+    kept = scrubbed(manifest, results=results, prefixes=prefixes)
+    annotations = kept["metadata"].get("annotations", {})
+    workload = type_named(manifest["kind"])
+    if workload and workload.HAS_TEMPLATE_DIGEST and "spec" in manifest and (digest := digest_of(manifest)):
+        annotations = annotations | {TEMPLATE_DIGEST: digest}
+    if annotations:
+        kept["metadata"] = kept["metadata"] | {"annotations": public_annotations(annotations)}
+    return kept

@@ -1,0 +1,81 @@
+"""Nodes stop answering. The Node objects stay, and so do their pods, as no kubelet confirms their end."""
+
+from collections import defaultdict
+
+import msgspec
+
+from debug_scheduler.model import kinds
+from debug_scheduler.model.node import REGION, ZONE
+from debug_scheduler.model.taints import Taint, Toleration
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import condition
+from debug_scheduler.objects.store import changed, key_of
+from debug_scheduler.simulator.run import Run
+from debug_scheduler.workloads.controller import TrackedPod
+
+_UNREACHABLE = "node.kubernetes.io/unreachable"
+# kube-controller-manager's --unhealthy-zone-threshold and --large-cluster-size-threshold.
+_UNHEALTHY_SHARE, _LARGE_ZONE = 0.55, 50
+
+
+def lose(run: Run, nodes: list[str]) -> dict[TrackedPod, str]:
+    """Returns the pods that nothing evicts, each with why."""
+    pods = {name: run.pods_on(name) for name in nodes}
+    moved = [
+        pod for each in pods.values() for pod in each if not pod.belongs_to_node and not pod.is_terminating
+    ]
+    for pod in moved:
+        run.disturb(pod)
+    ready = [pod for each in pods.values() for pod in each if pod.is_ready]
+    for pod in ready:
+        run.set_ready(pod, False)
+    for pod in ready:
+        for budget in run.budgets.covering(pod):
+            if (count := budget.count()).healthy < count.desired:
+                run.harm.breaks(budget, "outage", str(pod))
+    run.down |= set(nodes)
+    spared, staying = _where_eviction_stops(run), {}
+    for name in nodes:
+        run.write(_unreachable(run.node(name), is_evicting=name not in spared))
+    for pod in moved:
+        if pod.node in spared:
+            staying[pod] = "most of its zone is down but not all, so Kubernetes evicts nothing there"
+        elif _tolerates_for_ever(pod.manifest):
+            staying[pod] = f"it tolerates {_UNREACHABLE} with no time limit"
+        else:
+            run.terminate(pod)
+    run.settle()
+    return staying
+
+
+def _unreachable(node: Manifest, *, is_evicting: bool) -> Manifest:
+    effects = ("NoSchedule", "NoExecute") if is_evicting else ("NoSchedule",)
+    taints = [each for each in node["spec"].get("taints", ()) if each["key"] != _UNREACHABLE]
+    taints += [{"key": _UNREACHABLE, "effect": effect} for effect in effects]
+    unknown = {"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown"}
+    return changed(node, spec={"taints": taints}, status={"conditions": [unknown]})
+
+
+def _where_eviction_stops(run: Run) -> set[str]:
+    """The node controller takes the loss of most of a small zone for a network fault, and waits."""
+    zones: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
+    for node in run.store.all(kinds.NODE):
+        labels, name = node["metadata"].get("labels", {}), key_of(node)[1]
+        if "node.kubernetes.io/exclude-disruption" not in labels:
+            is_unready = name in run.down or condition(node, "Ready").get("status") == "False"
+            zones[labels.get(REGION, ""), labels.get(ZONE, "")][name] = is_unready
+    return {
+        name
+        for nodes in zones.values()
+        if 2 < (unready := sum(nodes.values())) < len(nodes) <= _LARGE_ZONE
+        and unready / len(nodes) >= _UNHEALTHY_SHARE
+        for name in nodes
+    }
+
+
+def _tolerates_for_ever(pod: Manifest) -> bool:
+    """The first toleration that matches decides."""
+    for written in pod["spec"].get("tolerations", ()):
+        if msgspec.convert(written, Toleration).tolerates(Taint(_UNREACHABLE, effect="NoExecute")):
+            return "tolerationSeconds" not in written
+    return False

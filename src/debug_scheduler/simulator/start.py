@@ -1,0 +1,208 @@
+"""The moment after `kubectl apply`, before any controller has acted. Every run begins here."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from debug_scheduler.assembly import Policy
+from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.model import kinds
+from debug_scheduler.model.unseen import Unseen
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.reading import refusal
+from debug_scheduler.objects.refusals import reported_refusal
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import holds, is_active, is_reported_on, node_of
+from debug_scheduler.objects.store import Ref, Source, Store, controller_of, is_from_cluster
+from debug_scheduler.objects.templates import compare_templates
+from debug_scheduler.objects.values import InvalidManifest
+from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.simulator.limits import PodAllowance
+from debug_scheduler.simulator.loading import LoadedCluster
+from debug_scheduler.simulator.node_changes import NodeChanges
+from debug_scheduler.simulator.nodes import NewNode, node_names, nodes_to_add, without_nodes
+from debug_scheduler.workloads.controller import Change
+from debug_scheduler.workloads.ownership import Ownership
+from debug_scheduler.workloads.registry import as_workload
+from debug_scheduler.workloads.workload import Workload
+
+
+class Start:
+    def __init__(self, cluster: LoadedCluster) -> None:
+        self.cluster, self.store, self.policy = cluster, cluster.store, cluster.policy
+        self.changes = NodeChanges()
+        self.added: list[NewNode] = []
+        self.removed: list[str] = []
+        self.drained: list[str] = []
+        self.lost: list[str] = []
+        self.displaced: dict[Ref, Manifest] = {}  # The pods of the removed nodes, as they were.
+        self.rejected: dict[Ref, Finding] = {}  # The updates that the API server refuses.
+        # With `only_new`, a controller acts only if the input shows that it has never done so.
+        self.only_new = False
+        self.holds: Callable[[Manifest], bool] = lambda pod: False  # Whether no scheduler gets a pending pod.
+        self._changes: dict[Ref, Change] = {}
+        self._refusals: dict[Ref, Finding | None] = {}
+
+    @classmethod
+    def of(cls, given: ClusterInput, policy: Policy, changes: NodeChanges | None = None) -> "Start":
+        changes = changes or NodeChanges()
+        removed = node_names(given.store, changes.remove)
+        kept, rejected = _without_forbidden_updates(without_nodes(given, set(removed)) if removed else given)
+        start = cls(LoadedCluster(kept, policy))
+        start.removed, start.rejected = removed, rejected
+        if names := set(removed):
+            start.displaced = {
+                Ref.of(pod): pod for pod in given.store.all(kinds.POD) if node_of(pod) in names
+            }
+        return start.with_nodes(changes, given)
+
+    @classmethod
+    def around(cls, scheduler: Scheduler, given: ClusterInput) -> "Start":
+        """Returns a start on a scheduler whose cluster holds these objects already."""
+        return cls(LoadedCluster(given, Policy(scheduler.settings, scheduler.factories), scheduler))
+
+    @classmethod
+    def without_manifests(cls, scheduler: Scheduler) -> "Start":
+        """Returns a start on the running scheduler, which keeps no manifests."""
+        store = Store()
+        store.add_gaps(Unseen(name, "the scheduler keeps no manifests") for name in kinds.BY_NAME)
+        store.features = scheduler.settings.features
+        return cls.around(scheduler, ClusterInput(store))
+
+    def with_nodes(self, changes: NodeChanges, given: ClusterInput | None = None) -> "Start":
+        """Returns a start on the same loaded cluster, with other nodes to add, drain or lose."""
+        other, store = copy.copy(self), given.store if given else self.store
+        other.drained, other.lost = (
+            [name for name in node_names(store, each) if name not in self.removed]
+            for each in (changes.drain, changes.outage)
+        )
+        other.changes, other.added = changes, nodes_to_add(store, changes.add)
+        return other
+
+    def only_for_new(self) -> "Start":
+        other = copy.copy(self)
+        other.only_new, other._changes = True, {}
+        return other
+
+    @property
+    def ownership(self) -> Ownership:
+        return self.cluster.given.ownership
+
+    @property
+    def is_rehearsal(self) -> bool:
+        """Whether nodes change, or a workload that exists. Otherwise the files only add to the cluster."""
+        updated = (ref for ref, before in self.store.earlier.items() if _exists(self.cluster.given, before))
+        return bool(self.changes or self.rejected) or any(
+            self.change_of(ref).wants_other_pods for ref in updated
+        )
+
+    def due(self) -> list[Workload]:
+        """Returns the workloads whose controllers have work from the start. Raises if that is too much."""
+        candidates = self.cluster.makers
+        if self.only_new:  # This spares a look at the pods of a large cluster.
+            candidates = [each for each in candidates if not is_from_cluster(each.manifest)]
+        due, allowance = [each for each in candidates if self.change_of(each.ref).is_due], PodAllowance()
+        nodes = len(self.store.all(kinds.NODE)) + len(self.added)
+        for each in due:
+            try:
+                allowance.take(each, existing=len(self.cluster.pods_of(each.ref)), nodes=nodes)
+            except InvalidManifest as error:
+                raise refusal("", each.manifest, error) from None
+        return due
+
+    def change_of(self, ref: Ref) -> Change:
+        if ref not in self._changes:
+            workload = self.ownership.workload(ref)
+            self._changes[ref] = self._change(workload) if workload and ref not in self.rejected else Change()
+        return self._changes[ref]
+
+    def is_observed(self, workload: Workload) -> bool:
+        """Whether the input shows that a controller has acted on the workload."""
+        family = [workload, *self.ownership.children(workload)]
+        return is_from_cluster(workload.manifest) or any(
+            any(each.status.values()) or self.cluster.events.about(each.manifest) for each in family
+        )
+
+    def refusal_of(self, ref: Ref) -> Finding | None:
+        """Returns what the real cluster says of a workload that is short of pods."""
+        if ref not in self._refusals:
+            workload = self.ownership.workload(ref)
+            self._refusals[ref] = self._refusal(self._before(ref) or workload) if workload else None
+        return self._refusals[ref]
+
+    def _before(self, ref: Ref) -> Workload | None:
+        return as_workload(self.store.earlier[ref]) if ref in self.store.earlier else None
+
+    def _change(self, workload: Workload) -> Change:
+        before, source = self._before(workload.ref), self.store.source(workload.manifest)
+        lacks_pods = self._lacks_pods(workload)
+        is_due = bool(before) or source in (Source.FILE, Source.SIMULATION) or lacks_pods
+        if self.only_new:
+            pods = self.cluster.pods_of(workload.ref)
+            is_due = is_due and not self.is_observed(workload) and not any(map(self._is_observed_pod, pods))
+        else:
+            is_due = is_due or self.refusal_of(workload.ref) is not None
+        if before is None:
+            is_new = source is Source.FILE or (source is Source.DESCRIBED and lacks_pods)
+            return Change(wants_other_pods=is_new, is_due=is_due)
+        has_new_template = compare_templates(before.manifest, workload.manifest) != "same"
+        is_new = not _exists(self.cluster.given, before.manifest)
+        return Change(
+            before, has_new_template, has_new_template or is_new or workload.wants_other_pods(before), is_due
+        )
+
+    def _is_observed_pod(self, pod: Manifest) -> bool:
+        return self.store.source(pod) is not Source.FILE and is_reported_on(pod)
+
+    def _lacks_pods(self, workload: Workload) -> bool:
+        """A cluster's workload may have pods that we were not allowed to list."""
+        return (
+            workload.wanted > 0 and "Pod" not in self.store.unseen_kinds and not self.ownership.pods(workload)
+        )
+
+    def _refusal(self, workload: Workload) -> Finding | None:
+        is_short = sum(map(is_active, self.cluster.pods_of(workload.ref))) < workload.reported_wanted
+        family = [each.manifest for each in (*self.ownership.children(workload), workload)]
+        for maker in family:
+            is_failing = is_short or holds(maker, "ReplicaFailure")
+            if is_failing and (found := reported_refusal(self.store, self.cluster.events, maker)):
+                return found
+        if is_short and workload.ref not in self.store.earlier and self._made_no_pod(workload, family):
+            text = "its controller has made no pod, and the input does not say why"
+            return Finding("NoPods", text, "Look at its Events")
+        return None
+
+    def _made_no_pod(self, workload: Workload, family: list[Manifest]) -> bool:
+        """Tells a workload that the cluster has refused from one that is new, or whose pods are left out."""
+        if not is_from_cluster(workload.manifest) or workload.reported_pods or not self._lacks_pods(workload):
+            return False
+        if any(holds(each, "ReplicaFailure") for each in family):
+            return True
+        has_reported = "observedGeneration" in workload.status or "startTime" in workload.status
+        return has_reported or (self.store.has_all(kinds.POD, workload.namespace) and self._controllers_run)
+
+    @cached_property
+    def _controllers_run(self) -> bool:
+        children = (each.manifest for maker in self.cluster.makers for each in self.ownership.children(maker))
+        return any(
+            is_from_cluster(each) and controller_of(each) for each in (*children, *self.store.all(kinds.POD))
+        )
+
+
+def _exists(given: ClusterInput, workload: Manifest) -> bool:
+    return is_from_cluster(workload) or bool(given.ownership.pods_by_maker.get(Ref.of(workload)))
+
+
+def _without_forbidden_updates(given: ClusterInput) -> tuple[ClusterInput, dict[Ref, Finding]]:
+    store, rejected = given.store.copy(), {}
+    for ref, manifest in given.store.earlier.items():
+        before, workload = as_workload(manifest), given.ownership.workload(ref)
+        if before and workload and _exists(given, manifest) and (field := workload.forbidden_change(before)):
+            text = f"the API server refuses the update, as spec.{field} cannot be changed"
+            rejected[ref] = Finding(
+                "Immutable", text, f"Keep spec.{field} as it is, or delete the {ref.kind} first"
+            )
+            store.put(manifest, Source.DESCRIBED)
+    store.earlier = {ref: manifest for ref, manifest in store.earlier.items() if ref not in rejected}
+    return replace(given, store=store) if rejected else given, rejected

@@ -1,1 +1,0 @@
-"""What is stuck in a cluster, and how a workload stands. Only `text` knows of terminals."""

@@ -1,0 +1,1 @@
+"""Questions to the simulator: simulate, plan, capacity, compare and replay."""

@@ -1,0 +1,108 @@
+"""One workload under two policies."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from debug_scheduler.assembly import Policy
+from debug_scheduler.cluster.state import Cluster
+from debug_scheduler.model import kinds
+from debug_scheduler.model.node import ZONE
+from debug_scheduler.reports.comparison import Comparison, Move, Side, Utilisation
+from debug_scheduler.simulator.driver import PodResult, Progress
+from debug_scheduler.simulator.play import play, results_of, warnings_of
+from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.start import Start
+
+
+class ComparedSetup(NamedTuple):
+    name: str
+    start: Start  # Each has the same objects, though versions may admit them differently.
+
+
+def compare(
+    baseline: ComparedSetup,
+    candidate: ComparedSetup,
+    *,
+    namespace: str | None = None,
+    seed: int | None = None,
+    progress: Progress = lambda _: None,
+) -> Comparison:
+    """With `namespace`, only its pods are counted and listed."""
+    sides, outcomes = [], []
+    warnings: dict[str, None] = {}
+    for name, start in (baseline, candidate):
+        play(run := Run(start, seed=seed, progress=progress))
+        warnings |= dict.fromkeys(warnings_of(run, with_refusals=True))
+        results = {
+            each.manifest["metadata"]["uid"]: each
+            for each in results_of(run)
+            if namespace in (None, each.namespace)
+        }
+        sides.append(_side(name, start.policy, run.engine, results))
+        outcomes.append({(each.namespace, each.name): each for each in results.values()})
+    moved = []
+    for key, either in (outcomes[0] | outcomes[1]).items():
+        # A version may refuse to make a workload's pods.
+        absent = PodResult(*key, either.manifest, message="the pod is not created")
+        a, b = (outcome.get(key, absent) for outcome in outcomes)
+        if a.node != b.node:
+            message = a.message or b.message
+            moved.append(
+                Move(namespace=a.namespace, name=a.name, baseline=a.node, candidate=b.node, message=message)
+            )
+    return Comparison(
+        nodes=len(run.store.all(kinds.NODE)),
+        pods=len(outcomes[0] | outcomes[1]),
+        baseline=sides[0],
+        candidate=sides[1],
+        moved=moved,
+        warnings=list(warnings),
+    )
+
+
+def _side(name: str, policy: Policy, cluster: Cluster, results: dict[str, PodResult]) -> Side:
+    nodes = cluster.nodes
+    used = np.zeros(len(nodes), np.bool_)
+    replicas: dict[tuple[str, str, str], Counter[int]] = defaultdict(Counter)
+    placed_owners, resources = set(), {"cpu", "memory"}
+    for row, pod in cluster.placed():
+        resources.update(pod.demand.requests)
+        if pod.belongs_to_node:
+            continue
+        used[row] = True
+        if pod.controller:
+            owner = (pod.namespace, pod.controller.kind, pod.controller.name)
+            replicas[owner][row] += 1
+            if pod.uid in results:
+                placed_owners.add(owner)
+
+    utilisation = {}
+    for resource in sorted(resources, key=lambda each: (each not in ("cpu", "memory"), each)):
+        offered = nodes.allocatable(resource) > 0
+        if offered.any():
+            share = 100.0 * nodes.requested(resource)[offered] / nodes.allocatable(resource)[offered]
+            mean = share[used[offered]].mean() if used[offered].any() else 0.0
+            utilisation[resource] = Utilisation(
+                mean=round(mean, 1), peak=round(share.max(), 1), deviation=round(share.std(), 1)
+            )
+
+    zones, skews = nodes.label(ZONE), [0]
+    for owner in placed_owners if zones.present.any() else ():
+        rows, counts = zip(*replicas[owner].items(), strict=True)
+        in_zones = np.bincount(zones.codes[list(rows)], counts, zones.size)[1:]
+        skews.append(int(in_zones.max() - in_zones.min()))
+    return Side(
+        name=name,
+        revision=policy.settings.revision,
+        kubernetes_version=str(policy.settings.features.version),
+        feature_gates=dict(policy.settings.features.gates),
+        scheduled=sum(each.state == "Scheduled" for each in results.values()),
+        pending=sum(each.state in ("Pending", "Gated") for each in results.values()),
+        preempted=sum(len(each.victims) for each in results.values()),
+        nodes_used=int(used.sum()),
+        utilisation=utilisation,
+        most_replicas_on_a_node=max((max(replicas[owner].values()) for owner in placed_owners), default=0),
+        largest_zone_skew=max(skews),
+    )

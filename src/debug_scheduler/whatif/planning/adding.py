@@ -1,0 +1,151 @@
+"""The fewest nodes that could be found to add, so that the Pending pods fit."""
+
+from collections import Counter
+from itertools import takewhile
+
+import msgspec
+
+from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.explanation.triage.grouping import grouped
+from debug_scheduler.model.node import HOSTNAME
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.quantity import nanos
+from debug_scheduler.model.well_known import passing_taint
+from debug_scheduler.model.words import counted
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import target_node
+from debug_scheduler.objects.store import key_of
+from debug_scheduler.simulator.nodes import MAX_ADDED_NODES
+from debug_scheduler.simulator.play import Ending
+from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.runs import Runs
+from debug_scheduler.whatif.planning.checking import Checker
+from debug_scheduler.whatif.planning.packing import Packing
+from debug_scheduler.whatif.planning.pools import Place, is_control_plane
+
+_MOST_ROUNDS, _MOST_TRIMS = 12, 20
+
+
+def nodes_to_add(checker: Checker, places: dict[str, Place]) -> tuple[Counter[str], Runs]:
+    """Returns how many copies of which nodes to add, and the runs that show it."""
+    counts: Counter[str] = Counter()
+    runs = checker.adding(counts)
+    # The scheduler may pack less tightly than the search, and a placed pod may let its controller make more.
+    for _ in range(_MOST_ROUNDS):
+        if not (more := _Search(checker, runs.current(), places, counts).more()):
+            break
+        counts += more
+        checker.progress(f"Running a plan of {counted(counts.total(), 'node')}")
+        runs = checker.adding(counts)
+    models, trims = list(counts), 0
+    while models and trims < _MOST_TRIMS:
+        fewer, trims = counts - Counter([models[-1]]), trims + 1
+        checker.progress(f"Trying {counted(fewer.total(), 'node')} instead of {counts.total():,}")
+        trial, stuck = checker.adding(fewer), _stuck(runs.shown[1])
+        if _stuck(trial.first_ending) <= stuck and _stuck(trial.shown[1]) <= stuck:
+            counts, runs = fewer, trial
+        if runs is not trial or not counts[models[-1]]:
+            models.pop()
+    return counts, runs
+
+
+def _stuck(ending: Ending) -> tuple[int, int]:
+    """Returns the pods without a node, with those that wait to be made behind them; and the victims."""
+    return sum(each.count + each.unmade for each in ending.stalls), len(ending.harm.preempted)
+
+
+class _Search:
+    """Adds one node at a time: of the sort that takes the most pods, then the smallest, then evenly."""
+
+    def __init__(self, checker: Checker, run: Run, places: dict[str, Place], added: Counter[str]) -> None:
+        self._progress, self._places, evidence = checker.progress, places, Evidence.after(run)
+        waiting = [
+            pod
+            for pod in evidence.given.pending_pods
+            if not (pod["spec"].get("schedulingGates") or target_node(pod) or run.start.holds(pod))
+        ]
+        self._models, alike = _models(run, places, waiting), grouped(evidence, waiting)
+        self._packing = Packing(evidence)
+        groups = [list(map(self._packing.decoded, each)) for each in alike]
+        self._groups: list[list[Pod]] = sorted(groups, key=lambda pods: pods[0].demand.scored, reverse=True)
+        self._sizes = Counter(places.values()) + Counter(places[name] for name in added.elements())
+        self._room_for = MAX_ADDED_NODES - added.total()
+
+    def more(self) -> Counter[str]:
+        found: Counter[str] = Counter()
+        gains: dict[str, int] = {}  # As last measured. They seldom grow, so only the best is measured again.
+        while any(self._groups) and found.total() < self._room_for:
+            self._progress(f"Choosing nodes: {found.total():,} so far")
+            if not any(gains.values()):
+                gains = {name: self._gain(name) for name in self._models}
+                if not any(gains.values()):
+                    break
+            best = min(
+                gains, key=lambda name: (-gains[name], self._size(name), self._sizes[self._places[name]])
+            )
+            taken = self._fill(best)
+            if sum(taken) < gains[best]:
+                gains[best] = sum(taken)
+                self._packing.take_back()
+                continue
+            self._packing.keep()
+            self._groups = [pods[count:] for pods, count in zip(self._groups, taken, strict=True)]
+            found[best] += 1
+            self._sizes[self._places[best]] += 1
+        return found
+
+    def _gain(self, model: str) -> int:
+        gain = sum(self._fill(model))
+        self._packing.take_back()
+        return gain
+
+    def _fill(self, model: str) -> list[int]:
+        """Returns how many pods of each group a further node makes room for."""
+        self._packing.add_node_like(self._models[model])
+        return [len(list(takewhile(self._is_placed, pods))) for pods in self._groups]
+
+    def _is_placed(self, pod: Pod) -> bool:
+        return bool((decision := self._packing.place(pod)) and decision.node)
+
+    def _size(self, model: str) -> tuple[int, ...]:
+        return _size_of(self._models[model])
+
+
+def _size_of(node: Manifest) -> tuple[int, ...]:
+    """Devices cost the most. Machines of one type differ a little, so it is in whole cores and Gi."""
+    room = node["status"].get("allocatable", {})
+    devices = sum(nanos(amount) for name, amount in room.items() if "/" in name)
+    return (
+        devices,
+        round(nanos(room.get("cpu", 0)) / nanos(1)),
+        round(nanos(room.get("memory", 0)) / nanos("1Gi")),
+    )
+
+
+def _models(run: Run, places: dict[str, Place], waiting: list[Manifest]) -> dict[str, Manifest]:
+    """Returns one node of each sort that these pods can tell apart."""
+    rules = msgspec.json.encode(
+        [
+            [pod["spec"].get(f) for f in ("nodeSelector", "affinity", "topologySpreadConstraints")]
+            for pod in waiting
+        ]
+    ).decode()
+    nodes = [run.node(name) for name in places]
+    named = {
+        key for key in {key for n in nodes for key in n["metadata"].get("labels", ())} if f'"{key}"' in rules
+    } - {HOSTNAME}
+    sorts: dict[object, Manifest] = {}
+    for node in [each for each in nodes if not is_control_plane(each)] or nodes:
+        labels = node["metadata"].get("labels", {})
+        taints = {
+            (t["key"], t.get("value"), t["effect"])
+            for t in node["spec"].get("taints", ())
+            if not passing_taint(t["key"])
+        }
+        marks = (
+            frozenset((key, labels.get(key)) for key in named),
+            frozenset(taints),
+            frozenset(node["status"].get("allocatable", ())),
+        )
+        sorts.setdefault((places[key_of(node)[1]], _size_of(node), marks), node)
+    return {key_of(node)[1]: node for node in sorts.values()}

@@ -1,0 +1,175 @@
+"""The nodes that could go together, and what pins each of the others."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import msgspec
+
+from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.framework.decision import Decision
+from debug_scheduler.model import kinds
+from debug_scheduler.model.words import counted
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.states import has_local_data
+from debug_scheduler.objects.store import Ref
+from debug_scheduler.simulator.drain import cordoned
+from debug_scheduler.simulator.play import Ending
+from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.runs import Runs
+from debug_scheduler.whatif.planning.checking import Checker
+from debug_scheduler.whatif.planning.packing import Packing
+from debug_scheduler.whatif.planning.pools import Place, is_control_plane
+from debug_scheduler.workloads.controller import TrackedPod
+
+_MOST_SECOND_CHANCES = 15
+# How pods and nodes ask autoscalers to leave them alone.
+_KEEP_ME = {
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
+    "karpenter.sh/do-not-disrupt": "true",
+}
+
+
+class Removal(NamedTuple):
+    going: list[str]
+    pins: dict[str, Finding]
+    pods: dict[str, int]  # For every node, how many would have to move.
+    runs: Runs
+
+
+def nodes_to_remove(checker: Checker, places: dict[str, Place]) -> Removal:
+    base = checker.draining(())
+    run = base.first
+    movable = {
+        name: [p for p in run.pods_on(name) if not p.belongs_to_node and not p.is_terminating]
+        for name in places
+    }
+    pins = {name: pin for name in places if (pin := _own_pin(run, name, movable[name]))}
+    going = _by_packing(checker, run, [name for name in places if name not in pins], movable, pins)
+    runs, given_back = base, []
+    steps: Counter[str] = Counter()
+    while going:
+        trial, troubled = _drained(checker, going, base)
+        if not troubled:
+            runs = trial
+            break
+        # Give nodes back to the pools that the troubled workloads came from, more each time.
+        sources = ((places[name].pool, pod.controller.ref) for name in going for pod in movable[name])
+        hosts = {pool: troubled[ref] for pool, ref in sources if ref in troubled}
+        for pool, why in (hosts or {places[going[-1]].pool: next(iter(troubled.values()))}).items():
+            steps[pool] += max(1, steps[pool] // 2)
+            for name in [each for each in going if places[each].pool == pool][-steps[pool] :]:
+                going.remove(name)
+                given_back.append(name)
+                pins[name] = Finding("Needed", f"when it was drained with others, {why}")
+    for name in given_back[::-1][:_MOST_SECOND_CHANCES]:
+        trial, troubled = _drained(checker, [*going, name], base)
+        if troubled:
+            pins[name] = Finding("Needed", f"when it was drained too, {next(iter(troubled.values()))}")
+        else:
+            going.append(name)
+            runs = trial
+            del pins[name]
+    return Removal(going, pins, {name: len(pods) for name, pods in movable.items()}, runs)
+
+
+def _drained(checker: Checker, nodes: list[str], base: Runs) -> tuple[Runs, dict[Ref | None, str]]:
+    """Returns the runs, and the harm that the cluster would not come to anyway, by workload."""
+    checker.progress(f"Running a drain of {counted(len(nodes), 'node')}")
+    runs = checker.draining(sorted(nodes))
+    troubled = _harm(runs.first_ending, base.first_ending)
+    for ending in () if troubled else runs.endings:
+        troubled = troubled or _harm(ending, base.first_ending)
+    return runs, troubled
+
+
+def _harm(ending: Ending, anyway: Ending) -> dict[Ref | None, str]:
+    refs = [each.ref for each in ending.stalls if each.origin == "harm"]
+    found: dict[Ref | None, str] = {
+        ref: f"a pod of {ref.namespace}/{ref.name} could not be moved" for ref in refs
+    }
+    if victims := ending.harm.preempted[len(anyway.harm.preempted) :]:
+        found[None] = f"{victims[0][0]} was preempted"
+    return found
+
+
+def _own_pin(run: Run, name: str, pods: list[TrackedPod]) -> Finding | None:
+    """Returns what keeps the node, whatever room there is."""
+    node = run.node(name)
+    if is_control_plane(node):
+        return Finding("ControlPlane", "it belongs to the control plane")
+    if name in run.down and pods:
+        return Finding("Unreachable", "it is unreachable, so a drain would not end")
+    for holder, manifest in (("it", node), *((str(pod), pod.manifest) for pod in pods)):
+        for key, _ in _KEEP_ME.items() & manifest["metadata"].get("annotations", {}).items():
+            return Finding("Annotation", f"{holder} has the annotation {key}: {_KEEP_ME[key]}")
+    for pod in pods:
+        if pod.controller.is_bare:
+            return Finding("BarePod", f"nothing would recreate {pod}")
+        if budgets := run.budgets.forbidding(pod):
+            return Finding("Budget", f"the budget {budgets[0]} does not let {pod.name} be evicted")
+        if has_local_data(pod.manifest) and not _is_safe_to_evict(pod):
+            return Finding("LocalData", f"{pod} keeps data in an emptyDir")
+    return None
+
+
+def _is_safe_to_evict(pod: TrackedPod) -> bool:
+    annotations = pod.manifest["metadata"].get("annotations", {})
+    return bool(annotations.get("cluster-autoscaler.kubernetes.io/safe-to-evict") == "true")
+
+
+def _by_packing(
+    checker: Checker,
+    run: Run,
+    candidates: list[str],
+    movable: dict[str, list[TrackedPod]],
+    pins: dict[str, Finding],
+) -> list[str]:
+    """Tries the emptiest first. A pod that was moved to a node has to move again if that goes too."""
+    packing = Packing(Evidence.after(run))
+    cluster, going = packing.cluster, []
+    manifests = {
+        pod.uid: run.store.get(kinds.POD, pod.name, pod.namespace) or pod.manifest
+        for each in movable.values()
+        for pod in each
+    }
+
+    def fullness(name: str) -> float:
+        row, nodes = cluster.nodes.row_of[name], cluster.nodes
+        return max(
+            float(nodes.requested(each)[row] / max(1, nodes.allocatable(each)[row]))
+            for each in ("cpu", "memory")
+        )
+
+    for done, name in enumerate(sorted(candidates, key=lambda name: (bool(movable[name]), fullness(name)))):
+        checker.progress(f"Trying to empty node {done + 1:,} of {len(candidates):,}")
+        cluster.update(kinds.NODE, msgspec.json.encode(cordoned(run.node(name))))
+        pods = sorted(
+            (pod for pod in cluster.pods_on(name) if pod.uid in manifests),
+            key=lambda pod: pod.demand.scored,
+            reverse=True,
+        )
+        for pod in pods:
+            cluster.remove_pod(pod.uid)
+        decisions = ((pod, packing.place(packing.decoded(manifests[pod.uid]))) for pod in pods)
+        if failed := next(((pod, each) for pod, each in decisions if not (each and each.node)), None):
+            packing.take_back()
+            is_own = any(each.uid == failed[0].uid for each in movable[name])
+            moved = "" if is_own else ", moved there from a node that goes,"
+            text = f"{failed[0]}{moved} fits on no other node that stays: {_why_not(failed[1])}"
+            pins[name] = Finding("NoOtherNode", text)
+        else:
+            packing.keep()
+            going.append(name)
+    return going
+
+
+def _why_not(decision: Decision | None) -> str:
+    """Returns the reason of the nodes that got through the most filters."""
+    if decision is None:
+        return "a plugin holds it back"
+    trace = decision.trace
+    if not (trace.screening and (failures := [failure for _, failure, _ in trace.screening.tally()])):
+        return decision.message
+    order = {name: index for index, name in enumerate(trace.filters)}
+    return max(failures, key=lambda each: order.get(each.plugin, -1)).rejection.message
