@@ -1,15 +1,12 @@
 """The routes, on files."""
 
-import asyncio
 import base64
 import html
 import json
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
-from aiohttp.test_utils import TestClient, TestServer
 
 from debug_scheduler import Snapshot
 from debug_scheduler.api import load_policy
@@ -19,26 +16,11 @@ from debug_scheduler.web.guard import TOKEN_VARIABLE, Guard
 from debug_scheduler.web.server import application, listen
 from debug_scheduler.web.sources import Files
 from tests.builders.objects import node, pod
+from tests.web.client import OPEN, ask
 
 SITUATIONS = sorted((Path(__file__).parents[2] / "examples" / "situations").glob("*.yaml"))
 MARKUP = '<script>alert("x")</script>'
 SMALL = Snapshot.from_objects([node("a"), node("b"), pod("web", cpu="1")])
-OPEN = Guard()
-
-
-def ask(snapshot, *paths, method="GET", headers=None, guard=OPEN):
-    async def requests():
-        backend = Files(snapshot.given, load_policy(None, snapshot.given))
-        async with TestClient(TestServer(application(backend, guard))) as client:
-            for path in paths:
-                reply = await client.request(method, path, headers=headers)
-                replies.append(
-                    SimpleNamespace(status=reply.status, headers=reply.headers, text=await reply.text())
-                )
-
-    replies = []
-    asyncio.run(requests())
-    return replies if paths[1:] else replies[0]
 
 
 @pytest.mark.parametrize("file", SITUATIONS, ids=lambda file: file.stem)

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,10 @@ H = TypeVar("H", bound=Hashable)
 # Requested columns beside the real resources. No resource name has a space.
 POD_COUNT, CHARGED_CPU, CHARGED_MEMORY = "pods", "charged cpu", "charged memory"
 _DERIVED_LIMIT, _GROUPINGS_LIMIT = 1024, 32
+
+
+class _Label(NamedTuple):
+    key: str
 
 
 class Grouping(Generic[H]):
@@ -125,7 +129,7 @@ class NodeTable:
         return self.derived("names", lambda: tuple(self._names))
 
     def label(self, key: str) -> Grouping[str]:
-        return self.grouped(("label", key), lambda node: node.labels.get(key))
+        return self.grouped(_Label(key), lambda node: node.labels.get(key))
 
     def grouped(self, key: Hashable, property_of: Callable[[Node], H | None]) -> Grouping[H]:
         """As `derived`, but a node added at the end costs no pass over the others."""
@@ -140,9 +144,12 @@ class NodeTable:
 
         return self.derived(key, build)
 
-    def _outdate(self, row: int) -> None:
+    def _outdate(self, row: int, *, keeps_labels: bool = False) -> None:
         self._derived.clear()
-        self._groupings = {key: (each, min(kept, row)) for key, (each, kept) in self._groupings.items()}
+        self._groupings = {
+            key: (each, kept if keeps_labels and isinstance(key, _Label) else min(kept, row))
+            for key, (each, kept) in self._groupings.items()
+        }
 
     def at(self, rows: list[int]) -> Mask:
         mask = np.zeros(len(self), np.bool_)
@@ -166,8 +173,10 @@ class NodeTable:
         self.row_of[node.name] = row
         self._touched = grown(self._touched, len(self))
         self.touch(row)
-        if old is None or _identity(old) != _identity(node):
+        if old is None or (old.name, old.labels) != (node.name, node.labels):
             self._outdate(row)
+        elif (old.taints, old.unschedulable) != (node.taints, node.unschedulable):
+            self._outdate(row, keeps_labels=True)
         self._change_room(row, old.allocatable if old else {}, node.allocatable)
         self.unreadable.pop(row, None)
         if node.unreadable:
@@ -207,7 +216,3 @@ def _add(by_resource: dict[str, RowAmounts], resource: str, row: int, amount: in
     amounts.add(row, amount)
     if not amounts.exact:
         del by_resource[resource]
-
-
-def _identity(node: Node) -> tuple[object, ...]:
-    return node.name, node.labels, node.taints, node.unschedulable

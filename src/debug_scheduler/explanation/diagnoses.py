@@ -55,7 +55,7 @@ class Diagnoses:
     def _ask_without_pods(self, name: str) -> Mask:
         cycle, plugin = self._probe.cycle(self.pod), self._probe.profile.plugins.get(name)
         nowhere = np.zeros(len(cycle.cluster.nodes), np.bool_)
-        staying = {daemon.uid for _, daemon in self.case.daemons}
+        staying = self.case.daemons.pods
         leaving = [
             [pod for pod in pods.values() if pod.uid not in staying] for pods in cycle.cluster.nodes.pods
         ]

@@ -99,7 +99,7 @@ class Evidence:
             decode_pod(msgspec.json.encode(pod), self.scheduler.cluster.features, whole=True),
             start=self.start,
             asked=self.asked,
-            taken_at=self.given.taken_at,
+            status=self.status,
             unseen=(*self.store.unseen, *unchecked.values()),
             **self.options | options,
         )

@@ -19,7 +19,7 @@ from debug_scheduler.explanation.preemption import awaited_evictions, eviction_o
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, margin_between, scoreboard_of
 from debug_scheduler.explanation.root_cause import follow_causes
-from debug_scheduler.explanation.status import with_status
+from debug_scheduler.explanation.status import StatusEvidence, with_status
 from debug_scheduler.explanation.survey import Survey, ask_every_filter
 from debug_scheduler.explanation.waiting import waiting_of
 from debug_scheduler.framework.cycle import PluginError
@@ -42,7 +42,7 @@ def explain(
     nodes: Sequence[str] = (),
     start: Start | None = None,
     asked: AskedChange = NOTHING_ASKED,
-    taken_at: str | None = None,
+    status: StatusEvidence | None = None,
     unseen: Sequence[Unseen] = (),
     most_fixes: int = 5,
     call_extenders: bool = False,
@@ -55,11 +55,10 @@ def explain(
 
     `trace` is of the pod's latest attempt (`Decision.trace`); without it, annotations are the record.
     `nodes` asks "why not there?". `start` has the manifests, to follow a cause beyond the pod.
-    `taken_at` is when they were read, which ages are measured against. `asked` is what no fix may undo.
+    `status` indexes the same manifests. `asked` is what no fix may undo.
     With `most_fixes` at 1, the search for them is shorter.
     `unseen` is `Store.unseen`. `limit` bounds the rows of the matrix and of the ranking.
     """
-    objects = start.store if start else None
     start = start or Start.without_manifests(scheduler)
     without = blind_spots.unusable_plugins(pod, unseen)
     probe = Probe(scheduler, pod, without=without, call_extenders=call_extenders, seed=seed)
@@ -69,9 +68,9 @@ def explain(
     versions.tell(result, scheduler.settings.features)
     result.unseen = [str(gap) for gap in unseen]
     if not pod.node_name and pod.uid in probe.cluster.pods:
-        return with_status(inquiry.tell_of_binding(), probe, pod, objects, taken_at)
+        return with_status(inquiry.tell_of_binding(), probe, pod, status)
     if result.state == "pending" and (wait := read_wait(pod.annotations)):
-        return with_status(inquiry.tell_of_recorded_wait(wait), probe, pod, objects, taken_at)
+        return with_status(inquiry.tell_of_recorded_wait(wait), probe, pod, status)
     is_on_record = bool(pod.node_name) and inquiry.past.selected == pod.node_name
     if is_on_record or not probe.cluster.nodes:
         inquiry.tell_the_record()
@@ -97,7 +96,7 @@ def explain(
         with probe.lifted():
             result.verdict = " ".join([result.verdict, *deciding_faults(probe, start.ownership)])
     result.root_cause = result.root_cause or verdicts.plain_cause(result, inquiry.error)
-    return with_status(result, probe, pod, objects, taken_at)
+    return with_status(result, probe, pod, status)
 
 
 def _full_name(given: str, names: Sequence[str]) -> str:

@@ -22,7 +22,7 @@ def waiting_of(survey: Survey, diagnoses: Diagnoses) -> Waiting:
     if undecided:
         text = f"Cannot tell. Nothing says what would change the verdict of {listed(list(undecided))}."
         return Waiting(can_help=False, text=text)
-    but = ", DaemonSets aside" if diagnoses.case.daemons else ""
+    but = ", DaemonSets aside" if diagnoses.case.daemons.pods else ""
     text = f"No. No node would fit even if every other pod left{but}. Something must be changed."
     return Waiting(can_help=False, text=text)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from debug_scheduler.cluster.arrays import Ints, Mask
 from debug_scheduler.cluster.places import Places
+from debug_scheduler.cluster.residents import Residents
 from debug_scheduler.framework.cycle import Cycle, Trial
 from debug_scheduler.framework.objects import Manifest, OwnedObjects, OwningWorkload
 from debug_scheduler.framework.proposals import Proposal
@@ -67,14 +68,9 @@ class Case:
         """The pod's spec as its author wrote it, before admission added to it, as far as that is known."""
         return self.workload.template["spec"] if self.workload else self.spec_of(self.cycle.pod)
 
-    @cached_property
-    def daemons(self) -> list[tuple[int, Pod]]:
-        """The pods that stay as long as their node does, with their rows."""
-        return [
-            (row, pod)
-            for row, pod in self.cycle.cluster.placed()
-            if pod.belongs_to_node and not pod.terminating
-        ]
+    @property
+    def daemons(self) -> Residents:
+        return self.cycle.cluster.index(Residents)
 
 
 class ResourceGap(NamedTuple):

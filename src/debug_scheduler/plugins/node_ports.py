@@ -64,7 +64,7 @@ class _PortsDiagnosis(Diagnosis):
 
     @cached_property
     def _rows_held_by_daemons(self) -> set[int]:
-        return {row for row, daemon in self.case.daemons if count_conflicts(self.pod, daemon)}
+        return {row for row, daemon in self.case.daemons.pods.values() if count_conflicts(self.pod, daemon)}
 
     def account(self, reasons: Sequence[Reason], nodes: Mask, where: str) -> Account:
         holders = self._holders(int(nodes.argmax()))

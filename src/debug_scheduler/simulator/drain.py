@@ -24,7 +24,7 @@ class Drain:
         self._run = run
         for name in nodes:
             run.write(cordoned(run.node(name)))
-        self.pods = [pod for name in nodes for pod in run.pods_on(name) if not pod.belongs_to_node]
+        self.pods = [pod for name in nodes for pod in run.pods_on(name, only_movable=True)]
         self._asking = list(self.pods)
         if run.pace.shuffles:
             run.chance.shuffle(self._asking)

@@ -13,7 +13,7 @@ from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.states import counts_as_ready, node_of
+from debug_scheduler.objects.states import counts_as_ready, is_static, node_of
 from debug_scheduler.objects.store import Ref, Source, changed, key_of, stable_uid
 from debug_scheduler.simulator import claims
 from debug_scheduler.simulator.admission.creation import Creation
@@ -107,9 +107,10 @@ class Run:
             self.controller(self.ownership.maker(manifest))
         return self.pods[manifest["metadata"]["uid"]]
 
-    def pods_on(self, node: str) -> list[TrackedPod]:
-        found = (self.store.get(kinds.POD, pod.name, pod.namespace) for pod in self.engine.pods_on(node))
-        return [self.tracked(each) for each in found if each]
+    def pods_on(self, node: str, *, only_movable: bool = False) -> list[TrackedPod]:
+        placed = (pod for pod in self.engine.pods_on(node) if not (only_movable and pod.belongs_to_node))
+        found = (self.store.get(kinds.POD, pod.name, pod.namespace) for pod in placed)
+        return [self.tracked(each) for each in found if each and not (only_movable and is_static(each))]
 
     def settled(self) -> ClusterInput:
         """Returns the cluster as it stands now, as the input to a further question."""

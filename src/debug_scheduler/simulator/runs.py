@@ -78,9 +78,12 @@ class Runs:
             play(run)
         return run, endings[run.number]
 
-    def current(self) -> Run:
+    def current(self, *, or_as_bad: bool = False) -> Run:
         """Returns the run that is shown, with the engine as that run left it. It may have to be played again."""
         run, ending = self.shown
+        is_as_bad = self.gate.severity(self.endings[self._latest.number]) == self.gate.severity(ending)
+        if or_as_bad and is_as_bad and self.start.cluster.is_running(self._latest.undo):
+            return self._latest
         if not self.start.cluster.is_running(run.undo):
             play(run := self._run(run.number, self._limits))
             self.shown = run, ending
@@ -101,7 +104,8 @@ class Runs:
 
     def _run(self, number: int, limits: SizeLimits) -> Run:
         progress = self._progress if number == 0 else lambda _: None
-        return Run(self.start, number, seed=self._seed, limits=limits, progress=progress)
+        self._latest = Run(self.start, number, seed=self._seed, limits=limits, progress=progress)
+        return self._latest
 
     def _affordable(self) -> int:
         if self.start.policy.extenders or not self.depends_on_order:  # An extender may write.

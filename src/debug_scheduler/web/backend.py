@@ -19,7 +19,6 @@ from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, scoreboard_of
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.live.state_lock import StateLock
-from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.reports.explanation import Explanation, Fix
@@ -77,7 +76,7 @@ class Backend:
 
     def explain(self, pod: Pod, objects: ClusterInput | None = None, **options: Any) -> Explanation:
         if objects is None:
-            return explain(self.scheduler, pod, unseen=self.unseen, taken_at=timestamp(), **options)
+            return explain(self.scheduler, pod, unseen=self.unseen, **options)
         manifest = {"apiVersion": "v1", "kind": "Pod"} | msgspec.json.decode(pod.manifest)
         return Evidence(Start.around(self.scheduler, objects)).explain(manifest, **options)
 

@@ -18,8 +18,8 @@ from debug_scheduler.explanation.status.preemptor import past_preemption
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.unanswered import scheduler_down, unserved_remark
 from debug_scheduler.explanation.status.volume_risks import volume_risks
-from debug_scheduler.framework.objects import Objects
 from debug_scheduler.model import kinds
+from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.reports.explanation import Explanation, RootCause, Status, Waiting
@@ -29,13 +29,12 @@ _AT_PRE_BIND = ("WaitingForProvisioner", "WaitingForDevice")
 _ORDINARY = ("Starting", "Finished", "Failed", "Terminating")
 
 
-def with_status(
-    result: Explanation, probe: Probe, pod: Pod, objects: Objects | None, taken_at: str | None
-) -> Explanation:
+def with_status(result: Explanation, probe: Probe, pod: Pod, indexed: StatusEvidence | None) -> Explanation:
+    """Without `indexed` manifests, the question is to the running scheduler, and about this moment."""
     if not pod.manifest or pod.unreadable:
         return result
     cluster, facts = probe.cluster, PodFacts(msgspec.json.decode(pod.manifest))
-    evidence = StatusEvidence(EngineObjects(cluster) if objects is None else objects, taken_at)
+    evidence = indexed or StatusEvidence(EngineObjects(cluster), timestamp())
     status = Status()
     is_held = not pod.node_name and pod.uid in cluster.pods  # By the running scheduler, until it is bound.
     has_room = not pod.node_name and bool(result.node) and result.state != "preempting"
@@ -44,7 +43,7 @@ def with_status(
     _add_preemption(result, status, facts, cluster, evidence)
     finding = classify(facts.manifest, evidence, fits=has_room)
     has_profile = pod.scheduler_name in probe.scheduler.profiles
-    is_ours = has_profile and objects is None  # Then its scheduler is the one that is asked.
+    is_ours = has_profile and indexed is None  # Then its scheduler is the one that is asked.
     if finding and finding.code in _SCHEDULER_ABSENT and (is_ours or result.state == "gated"):
         finding = None
     if finding is None and has_room and facts.scheduled.reason == "Unschedulable" and not is_held:

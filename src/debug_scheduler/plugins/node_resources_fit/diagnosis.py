@@ -1,8 +1,7 @@
 """How much room is missing, who holds it, and how far the pod's request would have to fall."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -153,7 +152,7 @@ class FitDiagnosis(Diagnosis):
         return NodeFinding(details, holders, gap)
 
     def surprises(self, row: int) -> Iterator[str]:
-        daemons = {pod.uid for _, pod in self.case.daemons}
+        daemons = self.case.daemons.pods
         alike = [pod for pod in self.case.view.pods(row) if _requests_nothing(pod) and pod.uid not in daemons]
         if _requests_nothing(self.pod) and alike[1:]:
             yield (
@@ -190,17 +189,9 @@ class FitDiagnosis(Diagnosis):
             yield f"{text}."
         yield from origins(self.case, resource)
 
-    @cached_property
-    def _held_by_daemons(self) -> Counter[tuple[int, str]]:
-        held: Counter[tuple[int, str]] = Counter()
-        for row, daemon in self.case.daemons:
-            held[row, POD_COUNT] += 1
-            held.update({(row, resource): value for resource, value in daemon.demand.requests.items()})
-        return held
-
     def clears(self, reason: Reason, row: int) -> str:
         resource = _resource_of(reason)
-        room = int(self.nodes.allocatable(resource)[row]) - self._held_by_daemons[row, resource]
+        room = int(self.nodes.allocatable(resource)[row]) - self.case.daemons.held[row, resource]
         request = 1 if resource == POD_COUNT else self.pod.demand.requests[resource]
         return reason.clears if room >= request else ""
 
@@ -237,5 +228,5 @@ class FitDiagnosis(Diagnosis):
             f"lower the {what} from {amount(resource, request)} to {amount(resource, room + overhead)}",
             SLIGHT if room * 4 >= request * 3 else MODERATE if room * 3 >= request else DRASTIC,
             partial(set_requests, resource, lowered(spec, resource, room, own)),
-            gives_up="It is then sure of less than its author asked for.",
+            gives_up=f"The pod is then guaranteed less {resource}.",
         )

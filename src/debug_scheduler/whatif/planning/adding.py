@@ -32,7 +32,7 @@ def nodes_to_add(checker: Checker, places: dict[str, Place]) -> tuple[Counter[st
     runs = checker.adding(counts)
     # The scheduler may pack less tightly than the search, and a placed pod may let its controller make more.
     for _ in range(_MOST_ROUNDS):
-        if not (more := _Search(checker, runs.current(), places, counts).more()):
+        if not (more := _Search(checker, runs.current(or_as_bad=True), places, counts).more()):
             break
         counts += more
         checker.progress(f"Running a plan of {counted(counts.total(), 'node')}")
@@ -69,6 +69,7 @@ class _Search:
         groups = [list(map(self._packing.decoded, each)) for each in alike]
         self._groups: list[list[Pod]] = sorted(groups, key=lambda pods: pods[0].demand.scored, reverse=True)
         self._sizes = Counter(places.values()) + Counter(places[name] for name in added.elements())
+        self._hopeless: set[int] = set()
         self._room_for = MAX_ADDED_NODES - added.total()
 
     def more(self) -> Counter[str]:
@@ -77,7 +78,7 @@ class _Search:
         while any(self._groups) and found.total() < self._room_for:
             self._progress(f"Choosing nodes: {found.total():,} so far")
             if not any(gains.values()):
-                gains = {name: self._gain(name) for name in self._models}
+                gains = self._measure()
                 if not any(gains.values()):
                     break
             best = min(
@@ -94,15 +95,24 @@ class _Search:
             self._sizes[self._places[best]] += 1
         return found
 
-    def _gain(self, model: str) -> int:
-        gain = sum(self._fill(model))
-        self._packing.take_back()
-        return gain
+    def _measure(self) -> dict[str, int]:
+        """Returns how many pods each sort of node takes. Until the next call, groups that none helps are left out."""
+        self._hopeless, taken = set(), {}
+        for model in self._models:
+            taken[model] = self._fill(model)
+            self._packing.take_back()
+        self._hopeless = {
+            index for index, counts in enumerate(zip(*taken.values(), strict=True)) if not any(counts)
+        }
+        return {model: sum(counts) for model, counts in taken.items()}
 
     def _fill(self, model: str) -> list[int]:
         """Returns how many pods of each group a further node makes room for."""
         self._packing.add_node_like(self._models[model])
-        return [len(list(takewhile(self._is_placed, pods))) for pods in self._groups]
+        return [
+            0 if index in self._hopeless else len(list(takewhile(self._is_placed, pods)))
+            for index, pods in enumerate(self._groups)
+        ]
 
     def _is_placed(self, pod: Pod) -> bool:
         return bool((decision := self._packing.place(pod)) and decision.node)

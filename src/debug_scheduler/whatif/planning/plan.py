@@ -4,6 +4,7 @@ from collections import Counter
 
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.rehearsal.judging import judge
+from debug_scheduler.explanation.status import classify
 from debug_scheduler.explanation.triage.grouping import grouped
 from debug_scheduler.model.words import capitalised, counted, listed
 from debug_scheduler.objects.findings import Finding
@@ -74,6 +75,8 @@ def _hold_back(start: Start) -> dict[Ref, Finding]:
     for pods in grouped(
         evidence, (p for p in waiting if is_reported_on(p) and start.store.source(p) is not Source.FILE)
     ):
+        if not (classify(pods[0], evidence.status) or evidence.attempt(pods[0]).node):
+            continue  # It waits for room.
         explanation = evidence.explain(pods[0], most_fixes=0)
         if explanation.status and explanation.status.code and explanation.root_cause:
             causes[evidence.ownership.maker(pods[0])] = explanation.root_cause.finding

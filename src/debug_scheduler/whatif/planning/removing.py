@@ -8,9 +8,10 @@ import msgspec
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model import kinds
+from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.words import counted
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.states import has_local_data
+from debug_scheduler.objects.states import has_local_data, is_static
 from debug_scheduler.objects.store import Ref
 from debug_scheduler.simulator.drain import cordoned
 from debug_scheduler.simulator.play import Ending
@@ -41,7 +42,7 @@ def nodes_to_remove(checker: Checker, places: dict[str, Place]) -> Removal:
     base = checker.draining(())
     run = base.first
     movable = {
-        name: [p for p in run.pods_on(name) if not p.belongs_to_node and not p.is_terminating]
+        name: [pod for pod in run.pods_on(name, only_movable=True) if not pod.is_terminating]
         for name in places
     }
     pins = {name: pin for name in places if (pin := _own_pin(run, name, movable[name]))}
@@ -62,14 +63,17 @@ def nodes_to_remove(checker: Checker, places: dict[str, Place]) -> Removal:
                 going.remove(name)
                 given_back.append(name)
                 pins[name] = Finding("Needed", f"when it was drained with others, {why}")
-    for name in given_back[::-1][:_MOST_SECOND_CHANCES]:
-        trial, troubled = _drained(checker, [*going, name], base)
-        if troubled:
-            pins[name] = Finding("Needed", f"when it was drained too, {next(iter(troubled.values()))}")
+    again = given_back[::-1][:_MOST_SECOND_CHANCES]
+    chances = [_each_alone(runs, again)] if again else []
+    while chances and (names := chances.pop()):  # All at once, and then by halves.
+        trial, troubled = _drained(checker, [*going, *names], base)
+        if not troubled:
+            going, runs = [*going, *names], trial
+            pins = {name: pin for name, pin in pins.items() if name not in names}
+        elif half := len(names) // 2:
+            chances += [names[half:], names[:half]]
         else:
-            going.append(name)
-            runs = trial
-            del pins[name]
+            pins[names[0]] = Finding("Needed", f"when it was drained too, {next(iter(troubled.values()))}")
     return Removal(going, pins, {name: len(pods) for name, pods in movable.items()}, runs)
 
 
@@ -118,6 +122,32 @@ def _is_safe_to_evict(pod: TrackedPod) -> bool:
     return bool(annotations.get("cluster-autoscaler.kubernetes.io/safe-to-evict") == "true")
 
 
+def _each_alone(runs: Runs, nodes: list[str]) -> list[str]:
+    """Returns the nodes that could each be emptied too, after the drain that was played."""
+    run = runs.current(or_as_bad=True)
+    packing, found = Packing(Evidence.after(run)), []
+    for name in nodes:
+        found += [name] * (_empty(packing, run, name) is None)
+        packing.take_back()
+    return found
+
+
+def _empty(packing: Packing, run: Run, name: str) -> tuple[Pod, Decision | None] | None:
+    """Moves the node's pods away, the largest first. Returns the one that fits nowhere, if any."""
+    cluster = packing.cluster
+    cluster.update(kinds.NODE, msgspec.json.encode(cordoned(run.node(name))))
+    staying = (pod for pod in cluster.pods_on(name) if not (pod.belongs_to_node or pod.terminating))
+    manifests = {
+        pod: manifest
+        for pod in sorted(staying, key=lambda pod: pod.demand.scored, reverse=True)
+        if (manifest := run.store.get(kinds.POD, pod.name, pod.namespace)) and not is_static(manifest)
+    }
+    for pod in manifests:
+        cluster.remove_pod(pod.uid)
+    decisions = ((pod, packing.place(packing.decoded(manifest))) for pod, manifest in manifests.items())
+    return next(((pod, each) for pod, each in decisions if not (each and each.node)), None)
+
+
 def _by_packing(
     checker: Checker,
     run: Run,
@@ -128,11 +158,6 @@ def _by_packing(
     """Tries the emptiest first. A pod that was moved to a node has to move again if that goes too."""
     packing = Packing(Evidence.after(run))
     cluster, going = packing.cluster, []
-    manifests = {
-        pod.uid: run.store.get(kinds.POD, pod.name, pod.namespace) or pod.manifest
-        for each in movable.values()
-        for pod in each
-    }
 
     def fullness(name: str) -> float:
         row, nodes = cluster.nodes.row_of[name], cluster.nodes
@@ -143,16 +168,7 @@ def _by_packing(
 
     for done, name in enumerate(sorted(candidates, key=lambda name: (bool(movable[name]), fullness(name)))):
         checker.progress(f"Trying to empty node {done + 1:,} of {len(candidates):,}")
-        cluster.update(kinds.NODE, msgspec.json.encode(cordoned(run.node(name))))
-        pods = sorted(
-            (pod for pod in cluster.pods_on(name) if pod.uid in manifests),
-            key=lambda pod: pod.demand.scored,
-            reverse=True,
-        )
-        for pod in pods:
-            cluster.remove_pod(pod.uid)
-        decisions = ((pod, packing.place(packing.decoded(manifests[pod.uid]))) for pod in pods)
-        if failed := next(((pod, each) for pod, each in decisions if not (each and each.node)), None):
+        if failed := _empty(packing, run, name):
             packing.take_back()
             is_own = any(each.uid == failed[0].uid for each in movable[name])
             moved = "" if is_own else ", moved there from a node that goes,"
