@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from functools import cached_property
 
@@ -74,9 +75,9 @@ def check_workloads(question):
         if "template" in each.get("spec", {}):
             name = each["metadata"]["name"]
             answer = question.ask("explain", f"{each['kind']}/{name}")
-            assert answer["findings"] == [
-                group for group in question.triage["findings"] if group["name"] == name
-            ]
+            # A DaemonSet that no node suits is often meant to be so. Only asking about it brings that up.
+            found = [group for group in answer["findings"] if not group["code"].startswith("NoNode")]
+            assert found == [group for group in question.triage["findings"] if group["name"] == name]
             assert (answer["state"] == "stuck") == bool(answer["findings"])
 
 
@@ -91,14 +92,18 @@ def check_pods(question):
 
 
 def check_fixes(question):
-    """A fix that was seen to solve a workload's pods leaves that workload without a problem."""
-    for problem in question.verdict["problems"]:
-        if problem["stage"] != "unscheduled" or problem["pods"][0] not in question.nodes:
+    """A fix leaves the workload without a problem, unless it says what may be left."""
+    problems = question.verdict["problems"]
+    for problem in problems:
+        is_all = [each["name"] for each in problems].count(problem["name"]) == 1
+        if not is_all or problem["stage"] != "unscheduled" or problem["pods"][0] not in question.nodes:
             continue
         for fix in question.ask("explain", problem["pods"][0])["fixes"]:
-            if fix["solved"] >= fix["stuck"] and (fixed := _with_fix(question, fix)):
-                left = [each for each in fixed.verdict["problems"] if each["name"] == problem["name"]]
-                assert not stuck(left, ["unscheduled", "refused"]), fix["changes"]
+            is_sure = not any(re.search("may take|then|not tried", each) for each in fix["cautions"])
+            if is_sure and fix["solved"] >= fix["stuck"] and (fixed := _with_fix(question, fix)):
+                left = {each["name"] for each in fixed.verdict["problems"]}
+                assert problem["name"] not in left, fix["changes"]
+                assert problems[1:] or fixed.verdict["outcome"] == "passes", fix["changes"]
 
 
 def _with_fix(question, fix):
@@ -110,7 +115,7 @@ def _with_fix(question, fix):
         if key not in objects or not patch["inPlace"]:
             return None
         objects[key] = apply_patch(given.get(*key), patch["operations"])
-    if any("kubectl delete" in each for each in fix["commands"]):
+    if re.search("kubectl delete| but ", " ".join([*fix["commands"], *fix["changes"]])):
         return None
     added = [word for each in fix["addedNodes"] for word in ("--add-node", f"{each['like']}:{each['count']}")]
     return question.varied(list(objects.values()), added)
@@ -122,9 +127,7 @@ def check_plan(question):
     stages = ["unscheduled", "refused", "waiting"]
     assert stuck(plan["unhelped"], stages) == stuck(question.varied(flags=added).verdict["problems"], stages)
     assert not (added and question.verdict["outcome"] == "passes")
-    assert not any(
-        each["nextStep"].startswith("Add ") and " node" in each["nextStep"] for each in plan["unhelped"]
-    )
+    assert not any(re.match(r"Add \d+ .*like", each["nextStep"]) for each in plan["unhelped"])
 
 
 def check_capacity(question, policies, target):

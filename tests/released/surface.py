@@ -1,6 +1,6 @@
 """Describes the public surface as facts about named things, and says which released facts have gone.
 
-It goes only through the command line, the chart's files, and those members of the public modules that the docs show.
+It goes only through the command line, the chart's files, and the Python names that the docs show.
 `python -m tests.released.surface` adds today's facts to `surface/`, at a release. It removes none.
 """
 

@@ -60,9 +60,9 @@ def test_an_explanation_runs_off_the_event_loop_and_is_made_once_for_many_reader
     threads = []
 
     class Noting(Files):
-        def explain(self, pod, **options):
+        def _answer(self, *arguments):
             threads.append(threading.current_thread())
-            return super().explain(pod, **options)
+            return super()._answer(*arguments)
 
     async def read():
         backend = Noting(SNAPSHOT.given, load_policy())

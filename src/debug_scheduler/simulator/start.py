@@ -8,6 +8,7 @@ from functools import cached_property
 from debug_scheduler.assembly import Policy
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.model import kinds
+from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.reading import refusal
@@ -19,7 +20,7 @@ from debug_scheduler.objects.templates import compare_templates
 from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.limits import PodAllowance
-from debug_scheduler.simulator.loading import LoadedCluster
+from debug_scheduler.simulator.loading import LoadedCluster, pod_of
 from debug_scheduler.simulator.node_changes import NodeChanges
 from debug_scheduler.simulator.nodes import NewNode, node_names, nodes_to_add, without_nodes
 from debug_scheduler.workloads.controller import Change
@@ -96,6 +97,14 @@ class Start:
         return bool(self.changes or self.rejected) or any(
             self.change_of(ref).wants_other_pods for ref in updated
         )
+
+    @cached_property
+    def first_pending(self) -> dict[Ref, Pod]:
+        """The oldest Pending pod of each workload."""
+        oldest: dict[Ref, Manifest] = {}
+        for pod in self.cluster.given.pending_pods:
+            oldest.setdefault(self.ownership.top(pod), pod)
+        return {ref: pod_of(pod, self.policy.settings.features) for ref, pod in oldest.items()}
 
     def due(self) -> list[Workload]:
         """Returns the workloads whose controllers have work from the start. Raises if that is too much."""

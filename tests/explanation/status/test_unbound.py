@@ -8,6 +8,7 @@ from debug_scheduler.api import explain, load_policy
 from debug_scheduler.explanation.inquiry import explain as explain_without_manifests
 from debug_scheduler.explanation.status import StatusEvidence, classify
 from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.reports.explanation import RootCause
 from debug_scheduler.simulator.loading import scheduler_of
 from tests.builders.objects import pod
 from tests.explanation.status.world import (
@@ -43,7 +44,7 @@ def test_replicas_share_their_root_cause_and_the_engine_is_not_needed():
     pods = [stored(f"web-{age}", age=age, schedulerName="volcano") for age in (19, 4000)]
     evidence = StatusEvidence(snapshot(*NODES, *pods).given.store, ago(0))
     causes = [classify(each, evidence) for each in pods]
-    assert causes[0] == causes[1] == told(*pods, name="web-19").root_cause
+    assert RootCause.of(causes[0]) == RootCause.of(causes[1]) == told(*pods, name="web-19").root_cause
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,7 @@ def test_provisioning_fails(selected):
 def test_the_running_scheduler_sees_the_provisioner_without_manifests():
     scheduler = scheduler_of(snapshot(*NODES, *claim("b"), csi_node("a", DRIVER)).given, load_policy(None))
     probe = decode_pod(json.dumps(stored(volumes=MOUNTS)).encode(), scheduler.cluster.features, whole=True)
-    result = explain_without_manifests(scheduler, probe, taken_at=ago(0))
+    result = explain_without_manifests(scheduler, probe)
     assert f"b is chosen, and it waits for {DRIVER}" in result.verdict
     assert "but not on b" in said(result)
 

@@ -92,6 +92,9 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     cautions += [f"Checked on the assumption that {change.assumes}." for change in plan if change.assumes]
     cautions += [text for model in result.added for text in _doubts(model, case)]
     cautions += [*_shortfall(result, len(trier.stuck)), *trier.cautions(plan)]
+    if rivals := [ref.name for model in result.added for ref in trier.rivals(model)]:
+        names = listed(list(dict.fromkeys(rivals)))
+        cautions.append(f"Pending pods of {names} may take the new room first. `plan` counts nodes for all.")
     cautions += _owners_cautions(plan, patches, case)
     stuck, opened = len(trier.stuck), _opened(result)
     return Fix(

@@ -186,7 +186,7 @@ class _Search:
         meant = (self._nodes.nodes[each] for each in np.flatnonzero(self._diagnoses.copyable).tolist())
         # Not an ailing one, if there is a choice; and the same one in whatever order they were seen.
         for node in sorted(meant, key=lambda node: (len(node.taints), node.name)):
-            if node.labels.get(ZONE) not in by_zone and _make_of(node) == make:
+            if node.labels.get(ZONE) not in by_zone and _make_of(node) == make and not node.unreadable:
                 by_zone[node.labels.get(ZONE)] = NewNodes(node.name)
         return tuple(by_zone.values())
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import msgspec
 
@@ -30,7 +31,7 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import node_of, target_node
-from debug_scheduler.objects.store import Ref, Source, changed, clone
+from debug_scheduler.objects.store import Ref, Source, Store, changed, clone
 from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.admission.creation import Creation
 from debug_scheduler.simulator.nodes import NewNode
@@ -39,6 +40,7 @@ from debug_scheduler.simulator.trials import Trial
 from debug_scheduler.workloads.controller import Change, Controller
 
 MOST_REPLICAS = 200  # Only so many stuck ones are tried, and a larger workload's controller is not played.
+_MOST_RIVALS = 50
 _MOST_ORDERS = 6  # A rollout with up to so many old pods is played with each of them going first.
 
 
@@ -122,6 +124,26 @@ class Trier:
         is_played = self._plays_controller and not workload.ONE_PER_NODE
         if workload.ROLLS_OUT and edits_pod(plan) and self._running and not is_played:
             yield "Its running pods are replaced too, which was not tried."
+
+    def rivals(self, model: NewNodes) -> list[Ref]:
+        """Returns other workloads whose Pending pods could take such a node first. A trial leaves them out."""
+        probe, start = self._probe, self.start
+        node = self._new_node(start.store, model)
+        with probe.cluster.supposing(nodes=[decode_node(msgspec.json.encode(node.parts[0]))]):
+            return [
+                ref
+                for ref, pod in islice(start.first_pending.items(), _MOST_RIVALS)
+                if ref != start.ownership.top(self.stuck[0])
+                and not pod.spec.gates
+                and pod.priority >= probe.pod.priority
+                and probe.attempt(pod, preempt=False).node == node.name
+            ]
+
+    def _new_node(self, store: Store, model: NewNodes) -> NewNode:
+        nodes = self._probe.cluster.nodes
+        like = manifest_of(nodes.nodes[nodes.row_of[model.like]])
+        name = next(each for each in unused_names(store, model.like) if each not in nodes.row_of)
+        return NewNode(proposed_node(store, like, name, model), model.like)
 
     @contextmanager
     def applied(self, plan: Plan, *, without_replicas: bool = False) -> Iterator[Pod]:
@@ -258,12 +280,11 @@ class Trier:
     def _add_nodes(
         self, trial: Trial, controller: Controller, models: Sequence[NewNodes]
     ) -> Counter[NewNodes]:
-        added, nodes = Counter[NewNodes](), trial.engine.nodes
+        added = Counter[NewNodes]()
 
         def helps(model: NewNodes) -> bool:
-            before, like = _short(controller), manifest_of(nodes.nodes[nodes.row_of[model.like]])
-            name = next(each for each in unused_names(trial.store, model.like) if each not in nodes.row_of)
-            trial.add_node(node := NewNode(proposed_node(trial.store, like, name, model), model.like))
+            before = _short(controller)
+            trial.add_node(node := self._new_node(trial.store, model))
             if _short(controller) < before:
                 return True
             trial.delete_node(node)
