@@ -108,9 +108,9 @@ def test_odd_but_valid_objects_survive_a_snapshot(cluster, tmp_path):
     assert run("snapshot", tmp_path / "s.yaml", "--kubeconfig", cluster.kubeconfig).exit_code == 0
     for source in (("-f", tmp_path / "s.yaml"), ("--kubeconfig", cluster.kubeconfig)):
         result = run("simulate", *source)
-        assert result.exit_code == 0, result.stderr
+        assert result.exit_code == 1, result.stderr
         assert "1 pod scheduled on 1 node." in result.stdout
-        assert "no PriorityClass named deleted" in result.stderr
+        assert "no PriorityClass named deleted" in result.stdout
 
 
 def test_a_snapshot_says_what_it_could_not_see(cluster, tmp_path):

@@ -28,7 +28,8 @@ from tests.builders.settings import CATALOG, load_settings, parse_settings
 
 # Users' values files must keep working: add to this, and never rename or remove.
 VALUES = """
-    adoption.enabled affinity annotations.compactKiB annotations.fullKiB annotations.historyKiB
+    adoption.enabled affinity annotations.compactKiB annotations.etcdMiB annotations.fullKiB
+    annotations.hideOtherNodes annotations.historyKiB
     annotations.mode annotations.nodeKiB compact config enabled extraArgs extraEnv extraVolumeMounts
     extraVolumes featureGates fullnameOverride image.digest image.pullPolicy image.repository image.tag
     imagePullSecrets kubernetesVersion leaderElection.enabled leaderElection.leaseDuration

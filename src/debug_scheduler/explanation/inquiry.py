@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from debug_scheduler.annotations.waiting import BindWait, read_wait
+from debug_scheduler.engine.attempt import NO_NODES
 from debug_scheduler.engine.queue import gate_of
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation import blind_spots, verdicts, versions
@@ -30,7 +31,7 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.text import nearest
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.words import amount, counted, listed
-from debug_scheduler.reports.explanation import Explanation, Gate, NodeAnswer, PodInfo, Preemption
+from debug_scheduler.reports.explanation import Explanation, Gate, NodeAnswer, PodInfo, Preemption, RootCause
 from debug_scheduler.simulator.start import Start
 
 
@@ -84,13 +85,16 @@ def explain(
         result.notes += blind_spots.notes(probe, pod, unseen, without)
     else:
         result.answers = [inquiry.answer(name, None) for name in nodes]
-    if not probe.cluster.nodes and result.record and not unseen:
+    has_no_nodes = not probe.cluster.nodes and all(gap.kind != "Node" for gap in unseen)
+    if has_no_nodes and not pod.node_name and (not result.record or result.record.message == NO_NODES):
+        result.root_cause = RootCause(code="NoNodes", text="there are no nodes")
+    elif not probe.cluster.nodes and result.record and not unseen:
         result.notes.append("There are no nodes to look at, so this is only what was recorded.")
     if pod.node_name and inquiry.past.selected not in ("", pod.node_name):
         result.notes.append(
             f"The recorded attempt chose {inquiry.past.selected}; something else placed the pod."
         )
-    result.verdict = verdicts.verdict(result, pod, inquiry.error, unseen)
+    result.verdict = verdicts.verdict(result, pod, inquiry.error)
     result.basis_text = verdicts.basis_text(result)
     if probe.cluster.nodes and not inquiry.error and result.state != "ended":
         with probe.lifted():

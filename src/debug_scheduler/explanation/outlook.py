@@ -66,7 +66,7 @@ class Outlook:
     def framed(self, verdict: str) -> str:
         """Returns an answer's verdict with what was rehearsed, and how that ended if it failed."""
         if self.verdict is None:
-            return verdict
+            return verdict + self._odds()
         headline = self.verdict.headline
         ending = "" if self.passes else f" The rehearsal {headline[0].lower()}{headline[1:]}"
         return f"In a rehearsal of {self._subject()}: {verdict}{ending}"
@@ -94,14 +94,20 @@ class Outlook:
 
     @cached_property
     def _played(self) -> tuple[Run, Ending] | None:
-        if self._runs:
-            return self._runs.current(), self._runs.shown[1]
-        start = self._start
-        has_work = self._has_new_nodes or start.due() or uncounted_budgets(start.store)
-        if not has_work and all(map(self._holds, self._given.pending_pods)):
-            return None
-        run = Run(start, seed=self._seed)
-        return run, play(run)
+        if self._runs is None:
+            start = self._start
+            has_work = self._has_new_nodes or start.due() or uncounted_budgets(start.store)
+            if not has_work and all(map(self._holds, self._given.pending_pods)):
+                return None
+            self._runs = Runs(start, Gate(), seed=self._seed)
+        return self._runs.current(), self._runs.shown[1]
+
+    def _odds(self) -> str:
+        """Returns a sentence if other runs ended better than the one that is explained."""
+        found = [self._runs.gate.severity(each) for each in self._runs.endings] if self._runs else []
+        if len(set(found)) < 2:
+            return ""
+        return f" It depends on ties and timing: {found.count(max(found))} of {len(found)} runs end so."
 
     def _holds(self, pod: Manifest) -> bool:
         """Whether the pod is to be explained as it is. A scheduler has had its turn, or would not get one."""

@@ -1,9 +1,6 @@
 """The answer in a sentence, and what it rests on."""
 
-from collections.abc import Sequence
-
 from debug_scheduler.model.pod import Pod
-from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.words import counted, listed, sentence
 from debug_scheduler.reports.explanation import Explanation, Filtering, RootCause
 
@@ -15,7 +12,7 @@ _SOURCES = {
 }
 
 
-def verdict(result: Explanation, pod: Pod, error: str, unseen: Sequence[Unseen]) -> str:
+def verdict(result: Explanation, pod: Pod, error: str) -> str:
     preemption, filtering = result.preemption, result.filtering
     match result.state:
         case "placed" if filtering is None:
@@ -57,9 +54,7 @@ def verdict(result: Explanation, pod: Pod, error: str, unseen: Sequence[Unseen])
     if result.record:
         what = "turned it down" if result.record.message else "has not bound it"
         return f"{pod} is Pending: its scheduler {what}."
-    if any(gap.kind == "Node" for gap in unseen):
-        return f"{pod} is Pending, and without permission to list nodes there is no saying why."
-    return f"{pod} is Pending: there are no nodes."
+    return f"{pod} is Pending, and without permission to list nodes there is no saying why."
 
 
 def plain_cause(result: Explanation, error: str) -> RootCause | None:

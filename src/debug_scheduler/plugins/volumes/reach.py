@@ -1,6 +1,6 @@
 """Which nodes can reach some storage: one volume, or thousands at once."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -15,22 +15,22 @@ from debug_scheduler.model.storage import Reach
 _FEW = 8
 
 
-def _rows_by_value(nodes: NodeTable, key: str) -> dict[str | None, list[int]]:
-    def build() -> dict[str | None, list[int]]:
-        rows: dict[str | None, list[int]] = {}
-        for row, node in enumerate(nodes.nodes):
-            rows.setdefault(node.labels.get(key), []).append(row)
-        return rows
+def _rows_with(nodes: NodeTable, key: str, values: Iterable[str]) -> list[list[int]]:
+    grouping = nodes.label(key)
 
-    return nodes.derived(("rows by value", key), build)
+    def build() -> tuple[list[int], list[int]]:
+        ends = np.cumsum(np.bincount(grouping.codes, minlength=grouping.size))
+        return np.argsort(grouping.codes, kind="stable").tolist(), ends.tolist()
+
+    rows, ends = nodes.derived(("rows by value", key), build)
+    return [rows[ends[code - 1] : ends[code]] for value in values if (code := grouping.code_of.get(value))]
 
 
 def _rows_matching(nodes: NodeTable, term: NodeTerm) -> Sequence[int] | Rows:
     """A local volume names its node: testing just that one is quicker, and leaves no mask in the cache."""
     for rule in term.match_expressions:
         if rule.operator == "In":
-            by_value = _rows_by_value(nodes, rule.key)
-            groups = [by_value.get(value, ()) for value in rule.values]
+            groups = _rows_with(nodes, rule.key, rule.values)
             if sum(map(len, groups)) <= _FEW:
                 return [row for rows in groups for row in rows if term.matches("", nodes.nodes[row].labels)]
     return np.flatnonzero(matching_term(nodes, term))

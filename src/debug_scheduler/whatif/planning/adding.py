@@ -20,10 +20,10 @@ from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.runs import Runs
 from debug_scheduler.whatif.planning.checking import Checker
-from debug_scheduler.whatif.planning.packing import Packing
+from debug_scheduler.whatif.planning.packing import Packing, emptiable
 from debug_scheduler.whatif.planning.pools import Place, is_control_plane
 
-_MOST_ROUNDS, _MOST_TRIMS = 12, 20
+_MOST_ROUNDS, _MOST_TRIMS, _MANY_NODES = 12, 20, 1000
 
 
 def nodes_to_add(checker: Checker, places: dict[str, Place]) -> tuple[Counter[str], Runs]:
@@ -38,6 +38,10 @@ def nodes_to_add(checker: Checker, places: dict[str, Place]) -> tuple[Counter[st
         checker.progress(f"Running a plan of {counted(counts.total(), 'node')}")
         runs = checker.adding(counts)
     models, trims = list(counts), 0
+    if len(places) > _MANY_NODES:  # Runs take long, so only a sort with a copy that can be emptied gets one.
+        like = {node.name: node.like for node in runs.start.added}
+        spare = {like[name] for name in emptiable(runs, list(like))}
+        models = [each for each in models if each in spare]
     while models and trims < _MOST_TRIMS:
         fewer, trims = counts - Counter([models[-1]]), trims + 1
         checker.progress(f"Trying {counted(fewer.total(), 'node')} instead of {counts.total():,}")

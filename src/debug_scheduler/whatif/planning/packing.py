@@ -2,14 +2,21 @@
 
 import itertools
 
+import msgspec
+
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.framework.node_copies import copy_of_node
+from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.states import is_static
 from debug_scheduler.objects.store import key_of
+from debug_scheduler.simulator.drain import cordoned
 from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.nodes import NewNode
+from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.runs import Runs
 from debug_scheduler.simulator.trials import Trial
 
 
@@ -47,3 +54,28 @@ class Packing:
         self._trial.add_node(node)
         self.keep()
         self._added = node
+
+    def empty(self, run: Run, name: str) -> tuple[Pod, Decision | None] | None:
+        """Moves the node's pods away, the largest first. Returns the one that fits nowhere, if any."""
+        cluster = self.cluster
+        cluster.update(kinds.NODE, msgspec.json.encode(cordoned(run.node(name))))
+        staying = (pod for pod in cluster.pods_on(name) if not (pod.belongs_to_node or pod.terminating))
+        manifests = {
+            pod: manifest
+            for pod in sorted(staying, key=lambda pod: pod.demand.scored, reverse=True)
+            if (manifest := run.store.get(kinds.POD, pod.name, pod.namespace)) and not is_static(manifest)
+        }
+        for pod in manifests:
+            cluster.remove_pod(pod.uid)
+        decisions = ((pod, self.place(self.decoded(manifest))) for pod, manifest in manifests.items())
+        return next(((pod, each) for pod, each in decisions if not (each and each.node)), None)
+
+
+def emptiable(runs: Runs, nodes: list[str]) -> list[str]:
+    """Returns those of the nodes that could each be emptied, as the runs left the cluster."""
+    run = runs.current(or_as_bad=True)
+    packing, found = Packing(Evidence.after(run)), []
+    for name in nodes:
+        found += [name] * (packing.empty(run, name) is None)
+        packing.take_back()
+    return found

@@ -3,22 +3,17 @@
 from collections import Counter
 from typing import NamedTuple
 
-import msgspec
-
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.framework.decision import Decision
-from debug_scheduler.model import kinds
-from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.words import counted
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.states import has_local_data, is_static
+from debug_scheduler.objects.states import has_local_data
 from debug_scheduler.objects.store import Ref
-from debug_scheduler.simulator.drain import cordoned
 from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.runs import Runs
 from debug_scheduler.whatif.planning.checking import Checker
-from debug_scheduler.whatif.planning.packing import Packing
+from debug_scheduler.whatif.planning.packing import Packing, emptiable
 from debug_scheduler.whatif.planning.pools import Place, is_control_plane
 from debug_scheduler.workloads.controller import TrackedPod
 
@@ -64,7 +59,7 @@ def nodes_to_remove(checker: Checker, places: dict[str, Place]) -> Removal:
                 given_back.append(name)
                 pins[name] = Finding("Needed", f"when it was drained with others, {why}")
     again = given_back[::-1][:_MOST_SECOND_CHANCES]
-    chances = [_each_alone(runs, again)] if again else []
+    chances = [emptiable(runs, again)] if again else []
     while chances and (names := chances.pop()):  # All at once, and then by halves.
         trial, troubled = _drained(checker, [*going, *names], base)
         if not troubled:
@@ -122,32 +117,6 @@ def _is_safe_to_evict(pod: TrackedPod) -> bool:
     return bool(annotations.get("cluster-autoscaler.kubernetes.io/safe-to-evict") == "true")
 
 
-def _each_alone(runs: Runs, nodes: list[str]) -> list[str]:
-    """Returns the nodes that could each be emptied too, after the drain that was played."""
-    run = runs.current(or_as_bad=True)
-    packing, found = Packing(Evidence.after(run)), []
-    for name in nodes:
-        found += [name] * (_empty(packing, run, name) is None)
-        packing.take_back()
-    return found
-
-
-def _empty(packing: Packing, run: Run, name: str) -> tuple[Pod, Decision | None] | None:
-    """Moves the node's pods away, the largest first. Returns the one that fits nowhere, if any."""
-    cluster = packing.cluster
-    cluster.update(kinds.NODE, msgspec.json.encode(cordoned(run.node(name))))
-    staying = (pod for pod in cluster.pods_on(name) if not (pod.belongs_to_node or pod.terminating))
-    manifests = {
-        pod: manifest
-        for pod in sorted(staying, key=lambda pod: pod.demand.scored, reverse=True)
-        if (manifest := run.store.get(kinds.POD, pod.name, pod.namespace)) and not is_static(manifest)
-    }
-    for pod in manifests:
-        cluster.remove_pod(pod.uid)
-    decisions = ((pod, packing.place(packing.decoded(manifest))) for pod, manifest in manifests.items())
-    return next(((pod, each) for pod, each in decisions if not (each and each.node)), None)
-
-
 def _by_packing(
     checker: Checker,
     run: Run,
@@ -168,7 +137,7 @@ def _by_packing(
 
     for done, name in enumerate(sorted(candidates, key=lambda name: (bool(movable[name]), fullness(name)))):
         checker.progress(f"Trying to empty node {done + 1:,} of {len(candidates):,}")
-        if failed := _empty(packing, run, name):
+        if failed := packing.empty(run, name):
             packing.take_back()
             is_own = any(each.uid == failed[0].uid for each in movable[name])
             moved = "" if is_own else ", moved there from a node that goes,"
