@@ -10,8 +10,16 @@ PYTEST = $(BIN)/pytest -n $(WORKERS) --dist worksteal
 RUNTIME := $(VENV)/.runtime
 DEV := $(VENV)/.dev
 
+# One or two files of each kind of end-to-end test.
+SAMPLE := $(addprefix e2e/, \
+	chart/test_templates.py chart/test_upgrade.py differential/test_situations.py extending/test_plugins.py \
+	faults/test_writes.py fixes/test_fixes.py kube/test_intake.py kube/test_reflector.py logins/test_oidc.py \
+	rehearsal/test_templates.py sandbox/test_stand_ins.py scheduling/test_run.py scheduling/test_sharing.py \
+	web/test_read_only.py test_devices.py test_explain.py test_offline_cluster.py test_triage.py \
+	test_volumes_differential.py)
+
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-slow lint format constraints
+.PHONY: help demo test test-unit test-e2e test-slow lint format constraints
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "make %-14s%s\n", $$1, $$2}'
@@ -19,8 +27,14 @@ help: ## List the targets
 demo: $(RUNTIME) ## Schedule a few pods in a sandbox, and say why each went where it did
 	@$(BIN)/python examples/demo.py
 
-test: lint ## Lint, then run tests/ and e2e/ without the slow tests
-	$(PYTEST) -m "not slow" $(ARGS)
+test-unit: $(DEV) ## Run tests/, which needs no servers
+	$(PYTEST) tests $(ARGS)
+
+test: lint ## Lint, then run tests/ and a sample of e2e/
+	$(PYTEST) -m "not slow" tests $(SAMPLE) $(ARGS)
+
+test-e2e: $(DEV) ## Run the rest of e2e/, with the comparisons with kube-scheduler and the controllers
+	$(PYTEST) -m "not slow" e2e $(addprefix --ignore=,$(SAMPLE)) $(ARGS)
 
 test-slow: $(DEV) ## Run the slow tests
 	$(PYTEST) -m slow $(ARGS)

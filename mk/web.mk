@@ -1,6 +1,6 @@
 .PHONY: browser bench-pages
 
-test: browser
+test test-e2e: browser
 
 # Without a browser its tests are skipped, and say so.
 browser:

@@ -102,7 +102,6 @@ def check(results):
     return sum(not passed for _, _, passed in results)
 
 
-@pytest.mark.slow
 def test_a_few_changes_end_as_rehearsed(tmp_path):
     results = compare(0, 16, tmp_path, patience=12)
     assert 0 < check(results) < len(results)

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is used, so `--help` is instant."""
 
+import gc
 import importlib
 from typing import Any
 
@@ -60,3 +61,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="debug-scheduler")
 def main() -> None:
     """A Kubernetes scheduler that shows its work."""
+    gc.set_threshold(50_000, 50)  # Python's defaults spend a tenth of a command on young objects.

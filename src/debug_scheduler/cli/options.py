@@ -37,7 +37,6 @@ class InputFile(click.Path):
         return super().convert(value, param, ctx)
 
 
-_ALLOCATIONS_PER_COLLECTION = 50_000  # Python's default spends a tenth of a run on young objects.
 CONFIG_FILE = InputFile(path_type=Path)
 
 
@@ -127,7 +126,6 @@ class Source:
                     with contextlib.nullcontext() if again else output.progress("Reading files"):
                         given = manifests.copy() if again else manifests
                         snapshot = snapshot.with_manifests(given, self.namespace)
-                gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 50)
                 gc.freeze()  # The manifests last as long as the command, so no collection need visit them.
             if not quiet:
                 output.warn(*snapshot.warnings)

@@ -130,7 +130,7 @@ def command(
     configured), and writes every plugin's verdict in their annotations.
     """
 
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 10)
 
     import structlog
 

@@ -7,7 +7,9 @@ from pydantic.alias_generators import to_camel
 
 
 class Shape(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
 
 
 class Report(Shape):
