@@ -7,7 +7,7 @@ from tests.builders.manifests import container, node, pod, resource, workload
 from tests.simulator.helpers import ZONE, budget, new_image, quota, running, spread
 
 _KINDS = ["Deployment", "Deployment", "StatefulSet", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Pod"]
-_CLASSES = [
+CLASSES = [
     resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000),
     resource(
         "storage.k8s.io/v1",
@@ -17,7 +17,7 @@ _CLASSES = [
         volumeBindingMode="WaitForFirstConsumer",
     ),
 ]
-_CLAIM = {
+CLAIM = {
     "metadata": {"name": "data"},
     "spec": {
         "storageClassName": "disks",
@@ -47,7 +47,7 @@ def scenario(seed):
     if rng.random() < 0.35:
         flags = [rng.choice(["--drain", "--drain", "--outage", "--remove-node", "--add-node"]), "n0"]
     budgets = [budget("old0", **{rng.choice(["minAvailable", "maxUnavailable"]): 1})] * (rng.random() < 0.3)
-    return Scenario(running(*_CLASSES, *nodes, *old, *budgets), _policies(rng), workloads, flags)
+    return Scenario(running(*CLASSES, *nodes, *old, *budgets), _policies(rng), workloads, flags)
 
 
 def _node(rng, name):
@@ -76,7 +76,7 @@ def _workload(rng, name, cpus=("500m", "1", "1500m", "3")):
     spec = {"Job": {"parallelism": count}, "DaemonSet": {}}.get(kind, {"replicas": count})
     if kind == "StatefulSet":
         spec |= {"podManagementPolicy": rng.choice(["OrderedReady", "Parallel"])}
-        spec |= {"volumeClaimTemplates": [_CLAIM] * (rng.random() < 0.5)}
+        spec |= {"volumeClaimTemplates": [CLAIM] * (rng.random() < 0.5)}
     return workload(kind, name, cpu=cpu, template=rules, **spec)
 
 

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is used, so `--help` is instant."""
 
+import atexit
 import gc
 import importlib
 from typing import Any
@@ -62,3 +63,4 @@ class _Commands(click.Group):
 def main() -> None:
     """A Kubernetes scheduler that shows its work."""
     gc.set_threshold(50_000, 50)  # Python's defaults spend a tenth of a command on young objects.
+    atexit.register(gc.freeze)  # And another twentieth on collecting what the process is about to give up.
