@@ -44,8 +44,7 @@ def command(
     that is given. Exits with 0, or with 2 on bad input.
     """
     from debug_scheduler.cli.compare_sides import Sides
-    from debug_scheduler.whatif.attribution import changes_between, with_causes
-    from debug_scheduler.whatif.comparison import compare
+    from debug_scheduler.whatif.comparison import changes_between, compare, with_causes
 
     if run.config == ConfigOptions() and baseline is None and baseline_version is None:
         raise click.UsageError(

@@ -12,8 +12,7 @@ from debug_scheduler.model.version_choice import VersionChoice
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.nodes import rescheduled
 from debug_scheduler.simulator.start import Start
-from debug_scheduler.whatif.attribution import CONFIGURATION
-from debug_scheduler.whatif.comparison import ComparedSetup
+from debug_scheduler.whatif.comparison import CONFIGURATION, ComparedSetup
 
 
 class Sides:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from debug_scheduler.cli import output, scheduling
-from debug_scheduler.model.shell import shell_words
-from debug_scheduler.model.words import counted
+from debug_scheduler.model.words import counted, shell_words
 
 if TYPE_CHECKING:
     from debug_scheduler.reports.plan import Plan

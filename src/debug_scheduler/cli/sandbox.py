@@ -17,8 +17,8 @@ from debug_scheduler.cli.config_options import ConfigOptions, config_options
 from debug_scheduler.cli.options import files_option
 from debug_scheduler.cli.ui import listen_option
 from debug_scheduler.errors import UserError
-from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.version import NOT_FOUND, Origin, found_in_cluster
+from debug_scheduler.model.words import shell_words
 
 if TYPE_CHECKING:
     from collections.abc import Callable

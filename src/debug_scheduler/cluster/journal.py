@@ -15,7 +15,7 @@ class Journal:
             self._entries.append(undo)
 
     def checkpoint(self, restore: Undo) -> Undo:
-        """Returns a function that undoes all that is added from now on, the latest first, and then `restore`s.
+        """Returns a function that undoes all that is added from now on, latest first, and then `restore`s.
 
         Undoing also ends the checkpoints that came after this one.
         """

@@ -67,7 +67,7 @@ class Scheduler:
     def with_profiles(
         self, profiles: dict[str, Profile], extenders: Extenders | None, seed: int
     ) -> "Scheduler":
-        """Returns a scheduler on the same cluster that has an empty queue. Stray pods use the first profile."""
+        """Returns a scheduler on the same cluster, with an empty queue. Stray pods use the first profile."""
         other = copy.copy(self)
         other._start_empty(lambda: 0.0, seed)
         other.profiles, other.extenders, other._adopts_strays = profiles, extenders, True

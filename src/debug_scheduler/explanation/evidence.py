@@ -19,8 +19,8 @@ from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.words import listed, sentence
+from debug_scheduler.objects.claims import left_out
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.gaps import left_out
 from debug_scheduler.objects.refusals import has_room_now, reported_refusal
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_ready

@@ -92,7 +92,7 @@ def _details_at(survey: Survey, diagnoses: Diagnoses, row: int) -> list[str]:
 
 
 def _obstacles(survey: Survey, diagnoses: Diagnoses) -> list[_Obstacle]:
-    """Returns those that hold on every node; failing that, the fewest that together account for every node."""
+    """Returns those that hold on every node; or else the fewest that together account for every node."""
     case = diagnoses.case
     by_plugin: dict[tuple[str, Diagnosis], list[Why]] = {}
     for why, failing in survey.failing.items():

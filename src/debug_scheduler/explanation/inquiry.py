@@ -12,17 +12,16 @@ from debug_scheduler.engine.queue import gate_of
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation import blind_spots, verdicts, versions
 from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
+from debug_scheduler.explanation.blind_spots import deciding_faults
 from debug_scheduler.explanation.diagnoses import Diagnoses
-from debug_scheduler.explanation.faults import deciding_faults
 from debug_scheduler.explanation.filtering import filtering_of, problems_at
 from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.preemption import awaited_evictions, eviction_of, no_eviction
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, margin_between, scoreboard_of
-from debug_scheduler.explanation.root_cause import follow_causes
+from debug_scheduler.explanation.root_cause import follow_causes, waiting_of
 from debug_scheduler.explanation.status import StatusEvidence, with_status
 from debug_scheduler.explanation.survey import Survey, ask_every_filter
-from debug_scheduler.explanation.waiting import waiting_of
 from debug_scheduler.framework.cycle import PluginError
 from debug_scheduler.framework.decision import Decision, Outcome
 from debug_scheduler.framework.objects import OwnedObjects
@@ -86,7 +85,11 @@ def explain(
     else:
         result.answers = [inquiry.answer(name, None) for name in nodes]
     has_no_nodes = not probe.cluster.nodes and all(gap.kind != "Node" for gap in unseen)
-    if has_no_nodes and not pod.node_name and (not result.record or result.record.message == NO_NODES):
+    if (
+        has_no_nodes
+        and result.state == "pending"
+        and (not result.record or result.record.message == NO_NODES)
+    ):
         result.root_cause = RootCause(code="NoNodes", text="there are no nodes")
     elif not probe.cluster.nodes and result.record and not unseen:
         result.notes.append("There are no nodes to look at, so this is only what was recorded.")

@@ -45,7 +45,7 @@ class Probe:
         self._ties = None if isinstance(seed, int) else seed
 
     def manifest(self) -> Manifest:
-        """Returns a copy of the pod's manifest, without its node. Empty if the pod was decoded without one."""
+        """Returns a copy of the pod's manifest, without its node. It is empty if the pod kept none."""
         manifest: Manifest = msgspec.json.decode(self.pod.manifest or b'{"metadata":{},"spec":{}}')
         manifest["spec"].pop("nodeName", None)
         return {"apiVersion": "v1", "kind": "Pod"} | manifest

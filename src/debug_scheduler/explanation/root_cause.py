@@ -1,4 +1,4 @@
-"""The root cause of a pod that fits nowhere, the next step, and the fixes."""
+"""The root cause of a pod that fits nowhere, the next step, the fixes, and whether waiting can help."""
 
 from debug_scheduler.engine.queue import gate_of
 from debug_scheduler.explanation.asked import AskedChange
@@ -9,6 +9,7 @@ from debug_scheduler.explanation.focus import focus_of, narrow
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.reasons import Why
 from debug_scheduler.explanation.survey import Survey
+from debug_scheduler.model.words import listed
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.reports.explanation import Explanation, RootCause, Waiting
 from debug_scheduler.simulator.start import Start
@@ -51,3 +52,34 @@ def _next_step(result: Explanation, advice: str) -> str:
     if best and (not advice or (best.keeps_intent and best.patches and result.gate is None)):
         return best.text
     return advice
+
+
+def waiting_of(survey: Survey, diagnoses: Diagnoses) -> Waiting:
+    """Waiting can help if, on some node, every cause can pass with nobody editing anything."""
+    if never := next(filter(None, (diagnoses.of(why).never(why.reason) for why in survey.failing)), ""):
+        return Waiting(can_help=False, text=f"No. No node can ever fit: {never}.")
+    undecided: dict[str, None] = {}  # The plugins that alone stand between the pod and some node.
+    for causes, rows in survey.groups():
+        outlooks = {row: found for row in rows.tolist() if (found := _outlook(diagnoses, causes, row))}
+        if hopeful := [row for row, outlook in outlooks.items() if None not in outlook.values()]:
+            events = dict.fromkeys(filter(None, outlooks[hopeful[0]].values()))
+            where = diagnoses.case.places.described(diagnoses.case.cycle.cluster.nodes.at(hopeful))
+            return Waiting(can_help=True, text=f"Only if {' and '.join(events)}. Then {where} could take it.")
+        for outlook in outlooks.values():
+            undecided |= dict.fromkeys(why.plugin for why, clears in outlook.items() if clears is None)
+    if undecided:
+        text = f"Cannot tell. Nothing says what would change the verdict of {listed(list(undecided))}."
+        return Waiting(can_help=False, text=text)
+    but = ", DaemonSets aside" if diagnoses.case.daemons.pods else ""
+    text = f"No. No node would fit even if every other pod left{but}. Something must be changed."
+    return Waiting(can_help=False, text=text)
+
+
+def _outlook(diagnoses: Diagnoses, causes: list[Why], row: int) -> dict[Why, str | None]:
+    """What would clear each cause on the node. Empty if one of them is there to stay."""
+    outlook = {}
+    for why in causes:
+        outlook[why] = diagnoses.clears(why, row)
+        if outlook[why] == "":
+            return {}
+    return outlook

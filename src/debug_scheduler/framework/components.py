@@ -49,7 +49,7 @@ def absence_from(objects: Objects, agent: NodeAgent, node: Node) -> Absence | No
 
 
 def troubles(objects: OwnedObjects, parts: Sequence[str], node: Node | None = None) -> list[str]:
-    """Returns what is wrong with the component whose pods have these names. An agent counts only on `node`."""
+    """Returns what is wrong with the component whose pods are so named. An agent counts only on `node`."""
     others = [
         pod
         for pod in objects.all(kinds.POD)

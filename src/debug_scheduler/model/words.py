@@ -1,5 +1,6 @@
 """Plain words for counts, lists and amounts."""
 
+import shlex
 from collections.abc import Sequence
 
 from debug_scheduler.model.quantity import show
@@ -37,3 +38,8 @@ def sentence(text: str) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def shell_words(*words: object) -> str:
+    """Returns the words so that a shell takes each as it is. A name from a file may hold any character."""
+    return shlex.join(map(str, words))

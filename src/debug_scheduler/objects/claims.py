@@ -1,17 +1,21 @@
-"""The claims that a pod uses, and those that are made from templates."""
+"""The claims that a pod uses, those that are made from templates, and those that a dump leaves out."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.store import clone, key_of, owned_by
+from debug_scheduler.objects.store import Store, changed, clone, key_of, owned_by
+
+_DEVICE_KINDS = (kinds.RESOURCE_CLAIM, kinds.DEVICE_CLASS, kinds.RESOURCE_SLICE)
 
 
 def claim_names(pod: Manifest) -> Iterator[str]:
     for volume in pod["spec"].get("volumes", ()):
-        if "persistentVolumeClaim" in volume:
+        if volume.get("persistentVolumeClaim"):
             yield volume["persistentVolumeClaim"]["claimName"]
-        elif "ephemeral" in volume:
+        elif volume.get("ephemeral"):
             yield f"{pod['metadata']['name']}-{volume['name']}"
 
 
@@ -33,3 +37,38 @@ def ephemeral_claims(pod: Manifest) -> list[Manifest]:
         for volume in pod["spec"].get("volumes", ())
         if "ephemeral" in volume
     ]  # fmt: skip
+
+
+def left_out(store: Store, pod: Manifest) -> dict[str, Unseen]:
+    """Returns, for `volumes` and `devices`, the gap that keeps them from being checked, if there is one."""
+    found: dict[str, Unseen] = {}
+    for kind in _needed(store, pod):
+        if kind.name not in store.listed and not store.all(kind) and (gap := store.gap_in(kind)):
+            found.setdefault("devices" if kind in _DEVICE_KINDS else "volumes", gap)
+    return found
+
+
+def without(pod: Manifest, gaps: Collection[str]) -> Manifest:
+    """Returns the pod without the `volumes` or `devices` that cannot be checked."""
+    spec: Manifest = {"resourceClaims": None} if "devices" in gaps else {}
+    if "volumes" in gaps:
+        volumes = pod["spec"].get("volumes", ())
+        spec["volumes"] = [
+            each for each in volumes if not each.keys() & {"persistentVolumeClaim", "ephemeral"}
+        ]
+    return changed(pod, spec=spec)
+
+
+def _needed(store: Store, pod: Manifest) -> Iterator[Kind]:
+    for name in claim_names(pod):
+        claim = store.get(kinds.VOLUME_CLAIM, name, key_of(pod)[0])
+        if claim is None:
+            yield kinds.VOLUME_CLAIM
+        elif claim["spec"].get("volumeName"):
+            yield kinds.VOLUME
+        elif claim["spec"].get("storageClassName"):
+            yield kinds.STORAGE_CLASS
+    if pod["spec"].get("resourceClaims"):
+        yield kinds.RESOURCE_CLAIM
+        if not pod["spec"].get("nodeName"):
+            yield from (kinds.DEVICE_CLASS, kinds.RESOURCE_SLICE)

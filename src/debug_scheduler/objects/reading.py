@@ -13,10 +13,14 @@ from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import Version
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects import device_betas, events
-from debug_scheduler.objects.other_kinds import may_make_pods
 from debug_scheduler.objects.schema import BUILT_IN_KINDS, Checker, Manifest, shallow
 from debug_scheduler.objects.store import clone, is_from_cluster
-from debug_scheduler.objects.strays import looks_like_manifests, names_a_kind_that_is_read, without_logs
+from debug_scheduler.objects.strays import (
+    looks_like_manifests,
+    may_make_pods,
+    names_a_kind_that_is_read,
+    without_logs,
+)
 from debug_scheduler.objects.values import InvalidManifest, field_path, suggestion
 
 API_VERSION = "debug-scheduler/v1"

@@ -76,7 +76,7 @@ def created_at(manifest: Manifest) -> str:
 
 
 def target_node(pod: Manifest) -> str:
-    """Returns the node that it is on, or the only one that its affinity names, as a DaemonSet's pod's does."""
+    """Returns the node that it is on, or the only one that its affinity names, as for a DaemonSet."""
     required = pod["spec"].get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED, {})
     names = {
         name

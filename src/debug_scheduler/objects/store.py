@@ -95,6 +95,9 @@ class Store:
     def all(self, kind: Kind) -> Collection[Manifest]:
         return self._by_kind[kind.name].values()
 
+    def all_in(self, kind: Kind, namespace: str) -> list[Manifest]:
+        return [each for key, each in self._by_kind[kind.name].items() if key[0] == namespace]
+
     def has_all(self, kind: Kind, namespace: str = "") -> bool:
         return self.gap_in(kind, namespace) is None
 
@@ -181,7 +184,7 @@ def clone(manifest: Manifest) -> Manifest:
 
 
 def changed(manifest: Manifest, **sections: Manifest) -> Manifest:
-    """Returns a copy with some fields of `metadata`, `spec` or `status` set, or removed where the value is None."""
+    """Returns a copy with some fields of `metadata`, `spec` or `status` set. None removes a field."""
     made = dict(manifest)
     for name, fields in sections.items():
         made[name] = {key: value for key, value in (made.get(name, {}) | fields).items() if value is not None}

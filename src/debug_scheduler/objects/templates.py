@@ -33,7 +33,7 @@ _USERS_KEYS = ("labels", "annotations", "nodeSelector", "matchLabels", "volumeAt
 
 
 def compare_templates(old: Manifest, new: Manifest) -> TemplateMatch:
-    """Compares two workloads. The answer is unknown if `new` sets what an older snapshot left out of `old`."""
+    """The answer is unknown if the workload `new` sets what an older snapshot left out of `old`."""
     visible = _visible(new)
     if _visible(old) != visible:
         return "different"
@@ -47,7 +47,7 @@ def compare_templates(old: Manifest, new: Manifest) -> TemplateMatch:
 
 
 def digest_of(workload: Manifest) -> str | None:
-    """Returns a digest of the whole template. Like `pod-template-hash` it has 32 bits, so it tells no more."""
+    """Returns a digest of the whole template. It has 32 bits, as `pod-template-hash` has."""
     if recorded := workload["metadata"].get("annotations", {}).get(TEMPLATE_DIGEST):
         return str(recorded)
     if not _is_whole(workload):

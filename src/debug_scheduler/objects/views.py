@@ -1,5 +1,10 @@
-"""A typed, read-only view of a manifest."""
+"""Typed, read-only access to manifests."""
 
+from collections.abc import Callable
+
+import msgspec
+
+from debug_scheduler.model.selectors import LabelSelector, selector_of
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import Ref
 
@@ -53,3 +58,8 @@ class View:
     def status(self) -> Manifest:
         status: Manifest = self.manifest.get("status", {})
         return status
+
+
+def label_test(written: Manifest | None) -> Callable[[Manifest], bool]:
+    selector = selector_of(None if written is None else msgspec.convert(written, LabelSelector))
+    return lambda manifest: selector.matches(manifest["metadata"].get("labels", {}))

@@ -39,11 +39,7 @@ def outage_in(message: str, store: Store, maker: Manifest) -> Finding | None:
     def serves(pod: Manifest) -> bool:
         return bool(selector.items() <= pod.get("metadata", {}).get("labels", {}).items())
 
-    pods = [
-        pod
-        for pod in store.all(kinds.POD)
-        if key_of(pod)[0] == namespace and serves(pod) and not finished(pod)
-    ]
+    pods = [pod for pod in store.all_in(kinds.POD, namespace) if serves(pod) and not finished(pod)]
     if not all(map(trouble_of, pods)):
         if not re.search("deadline exceeded|[Tt]imeout exceeded|i/o timeout", message):
             return None

@@ -8,9 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from debug_scheduler.model import kinds
-from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.text import printable
-from debug_scheduler.model.words import capitalised, counted, listed, sentence
+from debug_scheduler.model.words import capitalised, counted, listed, sentence, shell_words
 from debug_scheduler.reports.explanation_text import Unwrapped, first_fix, render
 from debug_scheduler.reports.triage import STAGES, Spread, StuckGroup, Triage, WorkloadExplanation
 

@@ -4,7 +4,7 @@ import itertools
 
 import msgspec
 
-from debug_scheduler.explanation.fixes.steps import AddingNodes, Deleting, FixStep, Making, Patching
+from debug_scheduler.explanation.fixes.editing import AddingNodes, Deleting, FixStep, Making, Patching
 from debug_scheduler.framework.node_copies import proposed_node, unused_names
 from debug_scheduler.kube.api import Api
 from debug_scheduler.model import kinds

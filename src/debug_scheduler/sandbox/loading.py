@@ -14,11 +14,11 @@ from debug_scheduler.kube.api import MERGE_PATCH, ApiError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.words import listed
-from debug_scheduler.objects.matching import label_test
 from debug_scheduler.objects.reading import title
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import created_at, holds, is_active, node_of
 from debug_scheduler.objects.store import changed, controller_of, is_stored, key_of
+from debug_scheduler.objects.views import label_test
 from debug_scheduler.sandbox.copying import Copier, stage_of
 from debug_scheduler.sandbox.selecting import owner_of, select
 from debug_scheduler.sandbox.targets import EditTarget, in_parallel, manifests, names, target_of

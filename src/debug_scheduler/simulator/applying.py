@@ -1,14 +1,23 @@
 """One `kubectl apply`. It stores objects and records their source; no controller makes a pod here."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from debug_scheduler.model import kinds
 from debug_scheduler.objects.reading import refusal, title
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_reported_on, pending
-from debug_scheduler.objects.store import Ref, Source, Store, is_from_cluster, is_stored
-from debug_scheduler.objects.uids import separate_uids
+from debug_scheduler.objects.store import (
+    Ref,
+    Source,
+    Store,
+    changed,
+    clone,
+    is_from_cluster,
+    is_stored,
+    key_of,
+    stable_uid,
+)
 from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.simulator import claims
 from debug_scheduler.simulator.admission.admitting import admit
@@ -31,7 +40,7 @@ def apply(store: Store, objects: list[tuple[str, Manifest]], namespace: str) -> 
     for name in sorted({manifest["metadata"].get("namespace", "default") for _, manifest in objects}):
         if not store.get(kinds.NAMESPACE, name):
             applying.add("", {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-    separate_uids(store)
+    _separate_uids(store)
     return applying.finish()
 
 
@@ -105,3 +114,30 @@ class _Applying:
             metadata["name"] = f"{metadata['generateName']}{next(self._numbers)}"
             if self._store.find(manifest):
                 del metadata["name"]
+
+
+def _separate_uids(store: Store) -> None:
+    """An anonymised dump may give all pods the same UID. Each gets its own, also where it is referred to."""
+    counts = Counter(pod["metadata"]["uid"] for pod in store.all(kinds.POD))
+    renamed: dict[tuple[str, str, str], str] = {}
+    for pod in [each for each in store.all(kinds.POD) if counts[each["metadata"]["uid"]] > 1]:
+        identity = (*key_of(pod), pod["metadata"]["uid"])
+        renamed[identity] = stable_uid("Pod", *identity)
+        store.put(changed(pod, metadata={"uid": renamed[identity]}))
+    if not renamed:
+        return
+    for kind in (kinds.VOLUME_CLAIM, kinds.RESOURCE_CLAIM, kinds.EVENT):
+        for manifest in map(clone, list(store.all(kind))):
+            for reference in _references(manifest):
+                namespace = reference.get("namespace", manifest["metadata"]["namespace"])
+                if uid := renamed.get((namespace, reference.get("name", ""), reference.get("uid", ""))):
+                    reference["uid"] = uid
+            store.put(manifest)
+
+
+def _references(manifest: Manifest) -> list[Manifest]:
+    return [
+        *manifest["metadata"].get("ownerReferences", ()),
+        *manifest.get("status", {}).get("reservedFor", ()),
+        *(manifest[field] for field in ("involvedObject", "related") if field in manifest),
+    ]

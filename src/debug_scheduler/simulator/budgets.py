@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from debug_scheduler.model import kinds
-from debug_scheduler.objects.matching import label_test
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import finished
 from debug_scheduler.objects.store import Source, Store, changed, key_of
-from debug_scheduler.objects.views import View
+from debug_scheduler.objects.views import View, label_test
 from debug_scheduler.workloads.controller import TrackedPod, share_of
 
 if TYPE_CHECKING:

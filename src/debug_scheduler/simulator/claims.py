@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import nanos
 from debug_scheduler.objects.claims import claim_from, ephemeral_claims
-from debug_scheduler.objects.matching import label_test
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import Source, Store, changed, controller_of, key_of, owned_by
+from debug_scheduler.objects.views import label_test
 from debug_scheduler.simulator.admission.admitting import admit, storage_class_of
 
 _BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
@@ -24,7 +24,7 @@ def _create_claim(store: Store, claim: Manifest) -> list[Manifest]:
 
 
 def create_pod_claims(store: Store, pod: Manifest) -> list[Manifest]:
-    """Creates the claims for a stored pod's ephemeral volumes and resource claim templates, and returns them."""
+    """Creates and returns the claims for a stored pod's ephemeral volumes and resource claim templates."""
     namespace, name = key_of(pod)
     created = [made for claim in ephemeral_claims(pod) for made in _create_claim(store, claim)]
     for wanted in pod["spec"].get("resourceClaims", ()):
@@ -104,8 +104,9 @@ def provisioner_warning(stranded: list[Manifest]) -> list[str]:
         return []
     more = f" and {len(stranded) - 1} more" if stranded[1:] else ""
     return [
-        f"claim {'/'.join(key_of(stranded[0]))}{more}: the StorageClass binds immediately and no provisioner runs here, "
-        "so pods that use it stay Pending; add a PersistentVolume, or use WaitForFirstConsumer"
+        f"claim {'/'.join(key_of(stranded[0]))}{more}: the StorageClass binds immediately "
+        "and no provisioner runs here, so pods that use it stay Pending; "
+        "add a PersistentVolume, or use WaitForFirstConsumer"
     ]
 
 

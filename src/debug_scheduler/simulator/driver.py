@@ -23,7 +23,7 @@ from debug_scheduler.model.merge_patch import merge_patch
 from debug_scheduler.model.node import REGION, ZONE
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
-from debug_scheduler.objects import gaps
+from debug_scheduler.objects.claims import left_out, without
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import pending
 from debug_scheduler.objects.store import changed, key_of
@@ -73,16 +73,14 @@ class Driver:
         ties: int | None = None,
         scheduler: Scheduler | None = None,
     ) -> None:
-        """It changes the loaded cluster's engine, and a copy of its store. `ties` replaces `seed` for ties."""
+        """It changes the loaded cluster's engine, and a copy of its store. `ties` overrides `seed`."""
         self.store = cluster.store.copy()
         self.unchecked: dict[str, Unseen] = {}  # For `volumes` and `devices`, what the input lacks.
         self.seconds, self.attempts = 0.0, 0
         self.results: dict[str, PodResult] = {}  # By UID.
         self.as_offered: dict[str, Manifest] = {}  # By UID: the same pods before any attempt.
         self.decided_at: dict[str, int] = {}  # By UID: the first attempt that chose the pod a node.
-        self.unprovisioned: list[
-            Manifest
-        ] = []  # New claims that wait for a provisioner, which does not run here.
+        self.unprovisioned: list[Manifest] = []  # New claims that wait for a provisioner.
         self.pause_before: int | None = None
         self.warnings = dict.fromkeys(cluster.policy.warnings)
         self.scheduler = scheduler or cluster.policy.scheduler(
@@ -120,10 +118,10 @@ class Driver:
             self.results[uid].manifest = manifest
         elif pending(manifest):
             self.results[uid], self.as_offered[uid] = PodResult(*key_of(manifest), manifest), manifest
-        if pending(manifest) and (found := gaps.left_out(self.store, manifest)):
+        if pending(manifest) and (found := left_out(self.store, manifest)):
             self.unchecked |= found  # The scheduler would report, wrongly, that its claims do not exist.
             self.warnings |= {f"{what} were not checked: {gap.why}": None for what, gap in found.items()}
-            return gaps.without(manifest, found)
+            return without(manifest, found)
         return manifest
 
     def place(self, pod: Pod) -> Decision | None:

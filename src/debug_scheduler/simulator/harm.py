@@ -28,7 +28,7 @@ class Harm:
     breaches: dict[Ref, Breach] = field(default_factory=dict)  # By budget.
     bare_pods: dict[str, None] = field(default_factory=dict)
     local_data: dict[str, None] = field(default_factory=dict)  # Pods whose emptyDir goes with them.
-    # For each changed workload, the most that its pods held beyond what they held at the start, in billionths.
+    # For each changed workload, the most that its pods held beyond their start, in billionths.
     peaks: dict[Ref, Counter[str]] = field(default_factory=dict)
     _held: dict[Ref, Counter[str]] = field(default_factory=dict)
 

@@ -130,7 +130,7 @@ class ClusterInput:
     def dump(
         self, output: str = "json", *, results: bool = True, keep_annotations: Iterable[str] = ()
     ) -> Iterator[bytes]:
-        """Yields format version 1 in pieces: what scheduling reads, and annotations with the given prefixes."""
+        """Yields format version 1 in pieces: what scheduling reads, and annotations with these prefixes."""
         header: Manifest = {"apiVersion": API_VERSION, "kind": "Snapshot", "takenAt": self.taken_at}
         header["kubernetesVersion"] = self._knows_its_version and str(self.origin.version)
         unseen = list(map(str, (*self.store.unseen, *self.store.unseen_context)))

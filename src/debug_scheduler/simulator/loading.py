@@ -85,10 +85,8 @@ class LoadedCluster:
 
     def quotas_in(self, namespace: str) -> Quotas:
         if namespace not in self._quotas:
-            has_any = any(key_of(each)[0] == namespace for each in self.store.all(kinds.RESOURCE_QUOTA))
-            self._quotas[namespace] = Quotas(
-                self.store, namespace, self.pods_in(namespace) if has_any else ()
-            )
+            pods = self.pods_in(namespace) if self.store.all_in(kinds.RESOURCE_QUOTA, namespace) else ()
+            self._quotas[namespace] = Quotas(self.store, namespace, pods)
         return self._quotas[namespace]
 
     @cached_property

@@ -51,7 +51,7 @@ def node_names(store: Store, written: Iterable[str]) -> list[str]:
 
 
 class NewNode(NamedTuple):
-    """What a source of nodes supplies. `Run.add_node` adds it."""
+    """What a source of nodes supplies. `node_supply.add_node` adds it."""
 
     parts: list[Manifest]  # The Node, and then its CSI drivers and devices.
     like: str = ""  # The node that it is a copy of, if any.

@@ -323,7 +323,7 @@ class Run:
             self.activate(pod.controller)
 
     def _follows_up(self, controller: Controller) -> bool:
-        """Whether it may have been waiting for its pod. Unlike a snapshot, a dump may leave out its others."""
+        """Whether it may have been waiting for its pod. Unlike a snapshot, a dump may lack its others."""
         start = self.start
         return (
             bool(start.cluster.given.taken_at) and not start.only_new and controller.ref not in start.rejected

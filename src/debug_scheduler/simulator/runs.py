@@ -79,7 +79,7 @@ class Runs:
         return run, endings[run.number]
 
     def current(self, *, or_as_bad: bool = False) -> Run:
-        """Returns the run that is shown, with the engine as that run left it. It may have to be played again."""
+        """Returns the run that is shown, with the engine as that run left it. It may be played again."""
         run, ending = self.shown
         is_as_bad = self.gate.severity(self.endings[self._latest.number]) == self.gate.severity(ending)
         if or_as_bad and is_as_bad and self.start.cluster.is_running(self._latest.undo):

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from debug_scheduler.model.shell import shell_words
-from debug_scheduler.model.words import listed
+from debug_scheduler.model.words import listed, shell_words
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.store import Ref, Source
 from debug_scheduler.reports.verdict import Stage

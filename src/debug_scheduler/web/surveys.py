@@ -18,8 +18,7 @@ from debug_scheduler.live.state_lock import in_thread
 from debug_scheduler.reports.plan import PoolRoom
 from debug_scheduler.reports.triage import Triage
 from debug_scheduler.simulator.inputs import ClusterInput
-from debug_scheduler.whatif.planning.pools import places_of
-from debug_scheduler.whatif.planning.room import room_of
+from debug_scheduler.whatif.planning.room import places_of, room_of
 
 log = structlog.get_logger(__name__)
 T = TypeVar("T")

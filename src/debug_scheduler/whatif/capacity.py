@@ -25,7 +25,7 @@ _COUNTABLE = (*(each.KIND for each in TYPES.values() if each.MAKES_PODS and not 
 
 
 def find_target(store: Store, written: str | None, namespace: str | None) -> Manifest:
-    """Reads `deployment/web` or `web`. With no name it takes the only candidate, and with no namespace any."""
+    """Reads `deployment/web` or `web`. Without a name it takes the only candidate."""
     word, _, name = (written or "").rpartition("/")
     named = kinds.POD if word.lower() in ("po", "pod", "pods") else workload_kind(word)
     if word and named not in _COUNTABLE:

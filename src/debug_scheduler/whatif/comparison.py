@@ -1,19 +1,24 @@
-"""One workload under two policies."""
+"""One workload under two policies, and which of their differences moves each pod."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from debug_scheduler.assembly import Policy
 from debug_scheduler.cluster.state import Cluster
+from debug_scheduler.errors import UserError
 from debug_scheduler.model import kinds
+from debug_scheduler.model.features import DIFFERENCES, Features
 from debug_scheduler.model.node import ZONE
-from debug_scheduler.reports.comparison import Comparison, Move, Side, Utilisation
+from debug_scheduler.reports.comparison import Comparison, Move, SetupDifference, Side, Utilisation
 from debug_scheduler.simulator.driver import PodResult, Progress
 from debug_scheduler.simulator.play import play, results_of, warnings_of
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.start import Start
+
+CONFIGURATION = "configuration"
 
 
 class ComparedSetup(NamedTuple):
@@ -106,3 +111,47 @@ def _side(name: str, policy: Policy, cluster: Cluster, results: dict[str, PodRes
         most_replicas_on_a_node=max((max(replicas[owner].values()) for owner in placed_owners), default=0),
         largest_zone_skew=max(skews),
     )
+
+
+def changes_between(baseline: Features, candidate: Features, *, configuration: bool) -> dict[str, str]:
+    """Returns the text of each change, by its name."""
+    changes = {
+        name: ("" if getattr(candidate, name) else "no longer: ") + DIFFERENCES[name].text
+        for name in candidate.differences_from(baseline)
+    }
+    return changes | ({CONFIGURATION: "the configuration differs"} if configuration else {})
+
+
+def with_causes(
+    report: Comparison,
+    changes: Mapping[str, str],
+    alone: Callable[[str], ComparedSetup],
+    *,
+    seed: int | None,
+    progress: Progress,
+) -> Comparison:
+    """`alone` gives the baseline with only that change."""
+    wanted = {f"{move.namespace}/{move.name}": move.candidate for move in report.moved}
+
+    def moved_by(name: str) -> set[str]:
+        if len(changes) == 1 or not wanted:
+            return set(wanted)
+        try:
+            play(run := Run(alone(name).start, seed=seed))
+        except UserError:  # Such as a configuration that needs the new version too.
+            return set()
+        placements = {each.key: each.node for each in results_of(run)}
+        return {key for key, node in wanted.items() if placements.get(key) == node}
+
+    explained = {}
+    for number, name in enumerate(changes, 1):
+        progress(f"Trying each change alone: {number} of {len(changes)}")
+        explained[name] = moved_by(name)
+    moved = [
+        move.model_copy(update={"causes": [name for name in changes if key in explained[name]]})
+        for key, move in zip(wanted, report.moved, strict=True)
+    ]
+    listed = [
+        SetupDifference(name=name, text=text, pods=len(explained[name])) for name, text in changes.items()
+    ]
+    return report.model_copy(update={"moved": moved, "changes": sorted(listed, key=lambda each: -each.pods)})

@@ -23,7 +23,7 @@ from debug_scheduler.workloads.controller import Controller, TrackedPod
 
 
 class Snapshot:
-    """It never changes: the `with_` methods return a new one. Treat the manifests it hands out as read-only."""
+    """It never changes: the `with_` methods return a new one. Treat its manifests as read-only."""
 
     def __init__(self, given: ClusterInput | None = None, *, is_settled: bool = False) -> None:
         """If the input `is_settled`, a simulation has run on it, and it is shown as it is."""

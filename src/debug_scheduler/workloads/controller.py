@@ -79,7 +79,7 @@ class Simulator(Protocol):
     def node_named(self, name: str) -> Node | None: ...
 
     def create(self, controller: Controller, manifest: Manifest, missing: int) -> bool:
-        """Creates anything but a pod, or sets `controller.refusal`. The controller is `missing` so many pods."""
+        """Creates anything but a pod, or sets `controller.refusal`. It is `missing` so many pods."""
 
     def create_pod(self, controller: Controller, manifest: Manifest, missing: int) -> TrackedPod | None: ...
 

@@ -51,7 +51,8 @@ class CronJob(Workload):
             progress.settle("paused", "is suspended, so it starts no Jobs")
         elif running and self.spec.get("concurrencyPolicy") == "Forbid":
             progress.facts.append(
-                f"concurrencyPolicy is Forbid, so no run starts until job/{running[0].name} ends or is deleted."
+                f"concurrencyPolicy is Forbid, so no run starts until job/{running[0].name} ends "
+                "or is deleted."
             )
         elif not running:
             progress.settle("healthy", "has no Job running")

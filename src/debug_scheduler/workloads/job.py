@@ -104,8 +104,8 @@ class Job(Workload):
         )
         if waiting and running:
             progress.facts.append(
-                f"Only {running:,} of {counted(running + waiting, 'pod')} fit at once. If each can finish alone, "
-                "the rest follow. If they need one another, those placed hold their room for nothing."
+                f"Only {running:,} of {counted(running + waiting, 'pod')} fit at once. If each can finish "
+                "alone, the rest follow. If they need one another, those placed hold their room for nothing."
             )
 
     def as_created_anew(self) -> Manifest:

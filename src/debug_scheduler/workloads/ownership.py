@@ -10,9 +10,9 @@ from debug_scheduler.framework.objects import Manifest, NodeAgent, OwningWorkloa
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.pod import Pod
-from debug_scheduler.objects.matching import label_test
 from debug_scheduler.objects.states import finished, is_active
 from debug_scheduler.objects.store import Ref, Store, controller_of
+from debug_scheduler.objects.views import label_test
 from debug_scheduler.workloads.registry import TYPES, type_named, workloads_in
 from debug_scheduler.workloads.workload import Workload
 

@@ -10,8 +10,7 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.node import Node
-from debug_scheduler.model.shell import shell_words
-from debug_scheduler.model.words import counted
+from debug_scheduler.model.words import counted, shell_words
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import created_at, is_active
 from debug_scheduler.objects.store import Ref
@@ -99,7 +98,7 @@ class Progress:
         self.shortfalls.append(Shortfall(finding, pods, are_placed))
 
     def lacks(self, maker: Workload, wanted: int, found: int, excuse: str = "") -> None:
-        """`maker` should have `wanted` pods, and `found` are here. With an `excuse`, it may well lack some."""
+        """`maker` should have `wanted` pods, and `found` are here. With an `excuse`, it may lack some."""
         seen, reported = self.seen, maker.reported_pods
         if found >= wanted or seen.is_simulated(maker):
             return  # The simulator has reported what it could not create.

@@ -109,7 +109,7 @@ class Workload(View):
     # What the API server does to it.
 
     def fill_in(self, before: Self | None) -> None:
-        """Sets defaults, and what `kubectl apply` keeps of `before`. Raises `InvalidManifest` for a mistake."""
+        """Sets defaults, and what `kubectl apply` keeps of `before`. May raise `InvalidManifest`."""
         self.manifest.setdefault("spec", {}).setdefault("replicas", before.wanted if before else 1)
 
     def fixed_fields(self) -> dict[str, Any]:

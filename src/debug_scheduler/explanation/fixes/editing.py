@@ -1,17 +1,40 @@
-"""Carries out a plan on copies of the manifests."""
+"""Carries out a plan on copies of the manifests, and names the writes that would repeat it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from debug_scheduler.explanation.fixes.steps import Deleting
-from debug_scheduler.framework.proposals import Edit, Proposal
+from debug_scheduler.framework.proposals import Edit, NewNodes, Proposal
 from debug_scheduler.model.label_keys import unmerge_label_keys
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import Ref, clone, controller_of, key_of
 from debug_scheduler.workloads.workload import Workload
 
 Plan = tuple[Proposal, ...]
+
+
+class Patching(NamedTuple):
+    target: Manifest
+    operations: list[dict[str, Any]]
+
+
+class Making(NamedTuple):
+    manifest: Manifest
+    replaces: bool
+
+
+class Deleting(NamedTuple):
+    kind: str
+    namespace: str
+    names: list[str]
+
+
+class AddingNodes(NamedTuple):
+    model: NewNodes
+    number: int
+
+
+FixStep = Patching | Making | Deleting | AddingNodes
 
 
 class EditedObject(NamedTuple):
@@ -31,9 +54,7 @@ class Edits:
     patches: list[EditedObject]
     results: list[Manifest]  # Objects other than the workload and its pods, once controllers have responded.
     workload: Workload | None  # As it would be.
-    left_to_controllers: list[EditedObject] = field(
-        default_factory=list
-    )  # Those of `patches` that they make.
+    left_to_controllers: list[EditedObject] = field(default_factory=list)  # They are among `patches`.
     deletions: list[Deleting] = field(default_factory=list)
 
 
@@ -98,7 +119,7 @@ def _through_the_workload(edits: Edits, plan: Plan, stuck: Sequence[Manifest], w
 def _edited_objects(
     plan: Plan, workload: Workload | None
 ) -> tuple[dict[object, EditedObject], dict[Ref, Manifest]]:
-    """Returns what the user would change, the workload's template included; and the objects that would result."""
+    """Returns what the user would change, the template included; and the objects that would result."""
     asked: dict[object, EditedObject] = {}
     edits = [edit for change in plan for edit in change.objects]
     if workload and edits_pod(plan):

@@ -6,10 +6,9 @@ from typing import Any
 
 from jsonpatch import JsonPatch
 
-from debug_scheduler.explanation.fixes.editing import EditedObject, Edits
+from debug_scheduler.explanation.fixes.editing import Deleting, EditedObject, Edits, FixStep, Making, Patching
 from debug_scheduler.explanation.fixes.replacing import SET_AFTER_SUBMISSION, replacing_command
-from debug_scheduler.explanation.fixes.steps import Deleting, FixStep, Making, Patching
-from debug_scheduler.model.shell import shell_words
+from debug_scheduler.model.words import shell_words
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import Store, clone
 from debug_scheduler.reports.explanation import Patch

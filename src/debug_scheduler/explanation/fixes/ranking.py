@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from debug_scheduler.cluster.places import pool_of
-from debug_scheduler.explanation.fixes.editing import Plan, edits_of, edits_pod
+from debug_scheduler.explanation.fixes.editing import AddingNodes, Plan, edits_of, edits_pod
 from debug_scheduler.explanation.fixes.patches import patches_of
-from debug_scheduler.explanation.fixes.steps import AddingNodes
 from debug_scheduler.explanation.fixes.trying import MOST_REPLICAS, PlanResult, Trier
 from debug_scheduler.framework.cordon import CORDON
 from debug_scheduler.framework.diagnosis import Case

@@ -10,7 +10,7 @@
 from collections.abc import Sequence
 
 from debug_scheduler.framework.objects import Manifest
-from debug_scheduler.model.shell import shell_words
+from debug_scheduler.model.words import shell_words
 from debug_scheduler.workloads.registry import type_named
 
 # The API server refuses a new pod with a value here that today's admission would not give it.

@@ -86,9 +86,7 @@ class Trier:
             if self._plays_controller
             else None
         )
-        if (
-            self._as_it_is and self._as_it_is.helps
-        ):  # It is still moving, and would pass with any change at all.
+        if self._as_it_is and self._as_it_is.helps:  # It is still moving, and any change would pass.
             self._plays_controller, self._as_it_is = False, None
 
     def _can_play_controller(self, pods: int) -> bool:
@@ -126,7 +124,7 @@ class Trier:
             yield "Its running pods are replaced too, which was not tried."
 
     def rivals(self, model: NewNodes) -> list[Ref]:
-        """Returns other workloads whose Pending pods could take such a node first. A trial leaves them out."""
+        """Returns other workloads whose Pending pods could take such a node first. A trial omits them."""
         probe, start = self._probe, self.start
         node = self._new_node(start.store, model)
         with probe.cluster.supposing(nodes=[decode_node(msgspec.json.encode(node.parts[0]))]):

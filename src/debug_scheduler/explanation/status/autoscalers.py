@@ -10,13 +10,13 @@ _PROVISION_SECONDS = 15 * 60  # After this, either autoscaler gives up on a node
 _FRUITLESS_NODES = 3
 
 
-class Outlook(NamedTuple):
+class ScaleUp(NamedTuple):
     said: str
     is_node_coming: bool
     meaning: str
 
 
-def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> Outlook | None:
+def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | None:
     events = [event for event in evidence.events_of(pod.manifest) if _is_autoscalers(event)]
     if not events:
         return None
@@ -25,20 +25,20 @@ def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> Outlook | Non
     who = "Karpenter" if event.reason in ("Nominated", "FailedScheduling") else "cluster-autoscaler"
     said = f"{event.reason} from {who}{evidence.ago(event.time)}: {quoted(event.message)}"
     if event.reason == "FailedScaleUp":
-        return Outlook(
+        return ScaleUp(
             said, False, f"{who} tried to add a node and failed: check the cloud's quota and stock."
         )
     if event.reason in ("NotTriggerScaleUp", "FailedScheduling"):
-        return Outlook(said, False, f"{who} will not add a node: {_refusal(event.message)}.")
+        return ScaleUp(said, False, f"{who} will not add a node: {_refusal(event.message)}.")
     if event.reason == "Nominated" and not _new_nodes(event):
-        return Outlook(said, False, f"{who} expects it to fit on a node that exists, and adds none.")
+        return ScaleUp(said, False, f"{who} expects it to fit on a node that exists, and adds none.")
     if len({node for each in events for node in _new_nodes(each)}) >= _FRUITLESS_NODES:
-        return Outlook(said, False, f"{who} keeps making nodes that it does not get: see how they differ.")
+        return ScaleUp(said, False, f"{who} keeps making nodes that it does not get: see how they differ.")
     if evidence.is_older(event.time, _PROVISION_SECONDS):
-        return Outlook(
+        return ScaleUp(
             said, False, f"{who} asked for a node over {span(_PROVISION_SECONDS)} ago, and none has taken it."
         )
-    return Outlook(said, True, f"{who} is adding a node for it, which usually takes a few minutes.")
+    return ScaleUp(said, True, f"{who} is adding a node for it, which usually takes a few minutes.")
 
 
 def _is_autoscalers(event: Event) -> bool:

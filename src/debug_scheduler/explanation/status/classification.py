@@ -1,10 +1,9 @@
 """What a pod's status says, without running the engine."""
 
-from debug_scheduler.explanation.status.device_waits import awaited_device
 from debug_scheduler.explanation.status.ending import ending
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import lost_node
-from debug_scheduler.explanation.status.provisioning import awaited_volume
+from debug_scheduler.explanation.status.provisioning import awaited_device, awaited_volume
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.starting import not_started
 from debug_scheduler.explanation.status.unanswered import scheduler_error, untouched

@@ -1,8 +1,8 @@
 """A pod that has finished, was rejected by its kubelet, or is being deleted."""
 
-from debug_scheduler.explanation.status.bypass import bypass
 from debug_scheduler.explanation.status.evictions import disruption
 from debug_scheduler.explanation.status.evidence import StatusEvidence
+from debug_scheduler.explanation.status.hosting import bypass
 from debug_scheduler.explanation.status.shapes import PodFacts, quoted, seconds_of, shaped
 from debug_scheduler.model.records import Part
 from debug_scheduler.model.words import listed
@@ -65,9 +65,7 @@ def _is_replaced(pod: PodFacts, evidence: StatusEvidence) -> bool:
         return False
     known = type_named(controller.kind)
     owner = evidence.objects.get(known.KIND, controller.name, controller.namespace) if known else None
-    if (
-        known and owner and known(owner).has_all_replicas
-    ):  # After a rollout, its successors have another owner.
+    if known and owner and known(owner).has_all_replicas:  # After a rollout, successors have another owner.
         return True
     node = pod.node if known and known.ONE_PER_NODE else ""
 

@@ -8,14 +8,14 @@ from debug_scheduler.explanation.status.shapes import (
     Event,
     NodeStatus,
     PodFacts,
-    Reference,
-    controller_of,
     seconds_of,
     shaped,
 )
 from debug_scheduler.framework.objects import Manifest, Objects
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
+from debug_scheduler.objects.claims import claim_names
+from debug_scheduler.objects.store import Ref, controller_of
 
 T = TypeVar("T")
 
@@ -117,7 +117,9 @@ class StatusEvidence:
         return is_absent and objects.has_all(kinds.NODE) and bool(objects.all(kinds.NODE))
 
     def claims_of(self, pod: PodFacts) -> list[Manifest]:
-        claims = (self.objects.get(kinds.VOLUME_CLAIM, name, pod.namespace) for name in pod.claim_names)
+        claims = (
+            self.objects.get(kinds.VOLUME_CLAIM, name, pod.namespace) for name in claim_names(pod.manifest)
+        )
         return [claim for claim in claims if claim]
 
     def class_of(self, claim: Manifest) -> Manifest:
@@ -139,7 +141,7 @@ class StatusEvidence:
 
         return self.once((kind, index), build)
 
-    def pods_of(self, controller: Reference) -> list[PodFacts]:
+    def pods_of(self, controller: Ref) -> list[PodFacts]:
         return self.pods_by("controller", controller_of, controller)
 
     def pods_named_like(self, is_wanted: Callable[[str], bool]) -> list[PodFacts]:

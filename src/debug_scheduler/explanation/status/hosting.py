@@ -1,11 +1,11 @@
-"""A pod on a node that is gone or not Ready."""
+"""A pod's node: one that is gone or not Ready, or that no scheduler chose."""
 
-from debug_scheduler.explanation.status.bypass import bypass
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.shapes import PodFacts, quoted, seconds_of
 from debug_scheduler.model import kinds
 from debug_scheduler.model.text import nearest
 from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.states import is_static
 
 _NAMES_COMPARED = 2000
 
@@ -42,3 +42,18 @@ def _gone(pod: PodFacts, evidence: StatusEvidence) -> Finding:
             details.append(f"The nearest name is {near}.")
     headline = f"is bound to {pod.node}, which is not among the cluster's nodes"
     return Finding("NodeGone", "its node does not exist", step, details, headline=headline)
+
+
+def bypass(pod: PodFacts, evidence: StatusEvidence) -> str:
+    """How we know, in words. Empty if a scheduler may have chosen the node."""
+    owner = pod.controller
+    if is_static(pod.manifest):
+        return "it is a static pod, which the kubelet runs from a file"
+    if owner and (kind := kinds.BY_NAME.get(owner.kind)):
+        workload = evidence.objects.get(kind, owner.name, owner.namespace) or {}
+        if workload.get("spec", {}).get("template", {}).get("spec", {}).get("nodeName"):
+            return f"the template of its {owner.kind} sets nodeName"
+    # A Binding sets this condition. So does a kubelet that accepts the pod, after which we cannot tell.
+    if pod.created is not None and pod.status.phase == "Pending" and not pod.status.conditions:
+        return "" if pod.status.containers else "it was created with nodeName"
+    return ""

@@ -7,17 +7,16 @@ from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.status import provisioning
 from debug_scheduler.explanation.status.autoscalers import autoscaler_outlook
-from debug_scheduler.explanation.status.bypass import bypass
 from debug_scheduler.explanation.status.classification import classify
-from debug_scheduler.explanation.status.departed import predecessor_remark
 from debug_scheduler.explanation.status.ending import is_overdue
 from debug_scheduler.explanation.status.engine_objects import EngineObjects
+from debug_scheduler.explanation.status.evictions import predecessor_remark
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.node_risks import node_risks
-from debug_scheduler.explanation.status.preemptor import past_preemption
+from debug_scheduler.explanation.status.hosting import bypass
+from debug_scheduler.explanation.status.node_risks import node_risks, volume_risks
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.unanswered import scheduler_down, unserved_remark
-from debug_scheduler.explanation.status.volume_risks import volume_risks
+from debug_scheduler.explanation.status.victims import past_preemption
 from debug_scheduler.model import kinds
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.pod import Pod

@@ -1,6 +1,7 @@
-"""A pod whose node is chosen, and that is not bound until a provisioner has made its volume."""
+"""A pod whose node is chosen, and that is not bound until its volumes or devices are ready."""
 
 import re
+from collections.abc import Iterator
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.schedulers import is_working, state_of
@@ -8,7 +9,7 @@ from debug_scheduler.explanation.status.shapes import Event, PodFacts, quoted
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
 from debug_scheduler.model.storage import SELECTED_NODE
-from debug_scheduler.model.words import counted
+from debug_scheduler.model.words import counted, listed
 from debug_scheduler.objects.findings import Finding
 
 _NEW_SECONDS = 10
@@ -118,3 +119,44 @@ def _controller_state(driver: str, evidence: StatusEvidence) -> list[str]:
         return ["No pod is named like its controller, though a managed cluster may run that out of sight."]
     pod = next(filter(is_working, pods), pods[0])
     return [f"{pod}, by its name the driver's controller, is {state_of(pod)}."]
+
+
+def awaited_device(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
+    for claim in _reserved_claims(pod, evidence):
+        status = claim["status"]
+        for result in (status.get("allocation") or {}).get("devices", {}).get("results") or ():
+            true = _true_conditions(status, result)
+            if lacking := [name for name in result.get("bindingConditions") or () if name not in true]:
+                driver, name = result["driver"], claim["metadata"]["name"]
+                return Finding(
+                    "WaitingForDevice",
+                    f"its devices are allocated, and {driver} has not made them ready",
+                    f"Check that the controller of {driver} is running, and read its log.",
+                    node=pod.manifest.get("status", {}).get("nominatedNodeName") or "",
+                    headline=(
+                        f"is Pending: it waits for {driver} to report {listed(lacking)} on the device "
+                        f"{result['device']} of the claim {name}"
+                    ),
+                )
+    return None
+
+
+def _reserved_claims(pod: PodFacts, evidence: StatusEvidence) -> Iterator[Manifest]:
+    status = pod.manifest.get("status") or {}
+    entries = [*(pod.spec.get("resourceClaims") or ()), *(status.get("resourceClaimStatuses") or ())]
+    for entry in (*entries, status.get("extendedResourceClaimStatus") or {}):
+        claim = evidence.objects.get(
+            kinds.RESOURCE_CLAIM, entry.get("resourceClaimName") or "", pod.namespace
+        )
+        if claim and any(user["uid"] == pod.uid for user in claim.get("status", {}).get("reservedFor") or ()):
+            yield claim
+
+
+def _true_conditions(status: Manifest, result: Manifest) -> set[str]:
+    return {
+        condition["type"]
+        for device in status.get("devices") or ()
+        if all(device.get(key) == result[key] for key in ("driver", "pool", "device"))
+        for condition in device.get("conditions") or ()
+        if condition["status"] == "True"
+    }

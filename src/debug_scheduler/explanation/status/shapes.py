@@ -9,6 +9,9 @@ from debug_scheduler.documents.reading import without_nulls
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model.records import Part
 from debug_scheduler.model.text import clip
+from debug_scheduler.objects.states import finished, node_of
+from debug_scheduler.objects.store import controller_of
+from debug_scheduler.objects.views import View
 
 P = TypeVar("P", bound=Part)
 _MESSAGE_BYTES = 400
@@ -154,47 +157,21 @@ class PodFacts:
     """A pod's manifest, with its status read."""
 
     def __init__(self, manifest: Manifest) -> None:
-        self.manifest = manifest
-        self.metadata: Manifest = manifest["metadata"]
-        self.spec: Manifest = manifest.get("spec") or {}
+        view = View(manifest)
+        self.manifest, self.metadata, self.spec = manifest, manifest["metadata"], view.spec
+        self.namespace, self.name, self.uid = view.namespace, view.name, view.uid
+        self.annotations, self.node, self.controller = (
+            view.annotations,
+            node_of(manifest),
+            controller_of(manifest),
+        )
+        self.is_finished, self.is_terminating = finished(manifest), view.is_terminating
         self.status = shaped(manifest.get("status"), PodStatus)
-        self.namespace: str = self.metadata.get("namespace", "default")
-        self.name: str = self.metadata.get("name", "")
-        self.uid: str = self.metadata.get("uid", "")
-        self.node: str = self.spec.get("nodeName", "")
         self.priority: int = self.spec.get("priority", 0)
         self.scheduler: str = self.spec.get("schedulerName") or "default-scheduler"
-        self.annotations: dict[str, str] = self.metadata.get("annotations") or {}
         # None for a manifest that has never met an API server.
         self.created = seconds_of(self.metadata.get("creationTimestamp"))
         self.scheduled = self.status.condition("PodScheduled")
-        self.controller = controller_of(manifest)
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
-
-    @property
-    def is_finished(self) -> bool:
-        return self.status.phase in ("Succeeded", "Failed")
-
-    @property
-    def is_terminating(self) -> bool:
-        return bool(self.metadata.get("deletionTimestamp"))
-
-    @property
-    def claim_names(self) -> list[str]:
-        return [
-            f"{self.name}-{volume.get('name')}"
-            if volume.get("ephemeral")
-            else volume["persistentVolumeClaim"].get("claimName", "")
-            for volume in self.spec.get("volumes") or ()
-            if volume.get("ephemeral") or volume.get("persistentVolumeClaim")
-        ]
-
-
-def controller_of(manifest: Manifest) -> Reference | None:
-    for owner in manifest["metadata"].get("ownerReferences") or ():
-        if owner.get("controller"):
-            namespace = manifest["metadata"].get("namespace", "default")
-            return Reference(kind=owner.get("kind", ""), namespace=namespace, name=owner.get("name", ""))
-    return None

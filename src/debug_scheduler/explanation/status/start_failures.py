@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from debug_scheduler.model.shell import shell_words
+from debug_scheduler.model.words import shell_words
 
 
 class Failure(NamedTuple):

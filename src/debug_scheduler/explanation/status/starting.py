@@ -2,8 +2,8 @@
 
 import re
 
-from debug_scheduler.explanation.status.bypass import bypass
 from debug_scheduler.explanation.status.evidence import StatusEvidence
+from debug_scheduler.explanation.status.hosting import bypass
 from debug_scheduler.explanation.status.provisioning import selected_node, unbound_claims
 from debug_scheduler.explanation.status.shapes import ContainerStatus, Event, PodFacts, quoted, seconds_of
 from debug_scheduler.explanation.status.start_failures import CONTAINER_REASONS, SETUP_REASONS, Failure, match

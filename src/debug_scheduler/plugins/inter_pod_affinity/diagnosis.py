@@ -30,9 +30,8 @@ from debug_scheduler.model.node import HOSTNAME, Node, domain_of
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.records import Namespace
 from debug_scheduler.model.selectors import EVERYTHING, PodQuery
-from debug_scheduler.model.shell import shell_words
 from debug_scheduler.model.typos import meant_by
-from debug_scheduler.model.words import counted, listed
+from debug_scheduler.model.words import counted, listed, shell_words
 from debug_scheduler.plugins.inter_pod_affinity.proposals import (
     changing_term,
     preferring,

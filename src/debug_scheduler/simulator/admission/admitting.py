@@ -69,9 +69,7 @@ def admit(manifest: Manifest, store: Store) -> None:
 
 def _admit_pod(pod: Manifest, store: Store) -> None:
     spec, metadata = pod["spec"], pod["metadata"]
-    _apply_limit_ranges(
-        spec, [each for each in store.all(kinds.LIMIT_RANGE) if key_of(each)[0] == key_of(pod)[0]]
-    )
+    _apply_limit_ranges(spec, store.all_in(kinds.LIMIT_RANGE, key_of(pod)[0]))
     _resolve_priority(spec, store)
     tolerations = spec.setdefault("tolerations", [])
     for key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"):

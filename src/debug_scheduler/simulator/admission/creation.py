@@ -96,9 +96,7 @@ class Creation:
             and store.has_all(kinds.SERVICE_ACCOUNT, namespace)
             and not store.get(kinds.SERVICE_ACCOUNT, account, namespace)
         ):
-            known = [
-                key_of(each)[1] for each in store.all(kinds.SERVICE_ACCOUNT) if key_of(each)[0] == namespace
-            ]
+            known = [key_of(each)[1] for each in store.all_in(kinds.SERVICE_ACCOUNT, namespace)]
             text = f'ServiceAccount "{account}" does not exist in {namespace}'
             return Finding("NoServiceAccount", text, _create_or_correct("serviceAccountName", account, known))
         level = home["metadata"].get("labels", {}).get(pod_security.ENFORCE, "")
@@ -138,7 +136,7 @@ class Creation:
         if kind is None or not (store.has_all(kind, namespace) or store.all(kind)):
             return True
         # A webhook may make a pod larger than its template, and so too large.
-        quotas = (each for each in store.all(kinds.RESOURCE_QUOTA) if key_of(each)[0] == namespace)
+        quotas = store.all_in(kinds.RESOURCE_QUOTA, namespace)
         may_have_room = namespace in self._released or any(store.source(q) is Source.FILE for q in quotas)
         return reported.code == "QuotaExceeded" and not (
             may_have_room or has_room_now(store, namespace, reported.text)

@@ -35,14 +35,12 @@ class Quotas:
     """
 
     def __init__(self, store: Store, namespace: str, pods: Iterable[Manifest]) -> None:
-        """`pods` are those of the namespace. One that a file asks for is not counted, as it is yet to be created."""
+        """`pods` are those of the namespace. One that a file asks for does not count yet."""
         self._store = store
-        self._quotas = [
-            View(each) for each in store.all(kinds.RESOURCE_QUOTA) if key_of(each)[0] == namespace
-        ]
+        self._quotas = [View(each) for each in store.all_in(kinds.RESOURCE_QUOTA, namespace)]
         self._used: dict[str, Counter[str]] = {}
         existing = (pod for pod in pods if store.source(pod) is not Source.FILE)
-        others = (each for kind in _COUNTED for each in store.all(kind) if key_of(each)[0] == namespace)
+        others = (each for kind in _COUNTED for each in store.all_in(kind, namespace))
         counted = [*existing, *others] if self._quotas else []
         for quota in self._quotas:
             used = self._used[quota.name] = Counter(exact(quota.status.get("used", {})))
@@ -59,7 +57,7 @@ class Quotas:
         return other
 
     def refusal(self, made: Manifest, missing: int = 1) -> Finding | None:
-        """The object has been through the rest of admission. The next step makes room for `missing` like it."""
+        """The object has passed the rest of admission. The next step makes room for `missing` like it."""
         for quota in (each for each in self._quotas if _covers(each, made)):
             hard = exact(quota.spec.get("hard") or quota.status.get("hard", {}))
             mandatory = _MANDATORY if made["kind"] == "Pod" else ()
@@ -124,15 +122,10 @@ def _unstated(quota: View, resources: list[str]) -> Finding:
 def limits_freed_for(store: Store, new: Manifest) -> list[Manifest]:
     """Returns the namespace's quotas and LimitRanges, if they admit `new` only once its namesake is gone."""
     namespace, old = key_of(new)[0], store.find(new)
-    limits = [
-        each
-        for kind in (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE)
-        for each in store.all(kind)
-        if key_of(each)[0] == namespace
-    ]
+    limits = [*store.all_in(kinds.RESOURCE_QUOTA, namespace), *store.all_in(kinds.LIMIT_RANGE, namespace)]
     if old is None or not limits:
         return []
-    quotas = Quotas(store, namespace, (each for each in store.all(kinds.POD) if key_of(each)[0] == namespace))
+    quotas = Quotas(store, namespace, store.all_in(kinds.POD, namespace))
     made: Manifest = clone(changed(new, metadata={"uid": None})) | {"status": {}}
     try:
         admit(made, store)

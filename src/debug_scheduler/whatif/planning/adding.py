@@ -19,9 +19,8 @@ from debug_scheduler.simulator.nodes import MAX_ADDED_NODES
 from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.runs import Runs
-from debug_scheduler.whatif.planning.checking import Checker
-from debug_scheduler.whatif.planning.packing import Packing, emptiable
-from debug_scheduler.whatif.planning.pools import Place, is_control_plane
+from debug_scheduler.whatif.planning.packing import Checker, Packing, emptiable
+from debug_scheduler.whatif.planning.room import Place, is_control_plane
 
 _MOST_ROUNDS, _MOST_TRIMS, _MANY_NODES = 12, 20, 1000
 
@@ -100,7 +99,7 @@ class _Search:
         return found
 
     def _measure(self) -> dict[str, int]:
-        """Returns how many pods each sort of node takes. Until the next call, groups that none helps are left out."""
+        """Returns how many pods each sort of node takes. Groups that none helps are set aside."""
         self._hopeless, taken = set(), {}
         for model in self._models:
             taken[model] = self._fill(model)

@@ -1,6 +1,8 @@
-"""Tries placements in the engine, and takes them back. It finds candidates; runs decide whether a plan holds."""
+"""Quick placements find candidates for a plan, and runs decide whether it holds."""
 
 import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import msgspec
 
@@ -13,11 +15,29 @@ from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_static
 from debug_scheduler.objects.store import key_of
 from debug_scheduler.simulator.drain import cordoned
+from debug_scheduler.simulator.driver import Progress
 from debug_scheduler.simulator.loading import pod_of
+from debug_scheduler.simulator.node_changes import NodeChanges
 from debug_scheduler.simulator.nodes import NewNode
 from debug_scheduler.simulator.run import Run
-from debug_scheduler.simulator.runs import Runs
+from debug_scheduler.simulator.runs import Gate, Runs
+from debug_scheduler.simulator.start import Start
 from debug_scheduler.simulator.trials import Trial
+
+
+@dataclass(frozen=True)
+class Checker:
+    start: Start
+    seed: int | None
+    progress: Progress
+
+    def adding(self, counts: Mapping[str, int]) -> Runs:
+        """`counts` holds the number of copies of each node."""
+        changes = NodeChanges(add=[f"{name}:{count}" for name, count in counts.items() if count])
+        return Runs(self.start.with_nodes(changes), Gate(), seed=self.seed)
+
+    def draining(self, nodes: Sequence[str]) -> Runs:
+        return Runs(self.start.with_nodes(NodeChanges(drain=nodes)), Gate(changed_only=True), seed=self.seed)
 
 
 class Packing:

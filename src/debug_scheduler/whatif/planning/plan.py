@@ -17,10 +17,9 @@ from debug_scheduler.simulator.driver import Progress
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.start import Start
 from debug_scheduler.whatif.planning.adding import nodes_to_add
-from debug_scheduler.whatif.planning.checking import Checker
-from debug_scheduler.whatif.planning.pools import Place, places_of
+from debug_scheduler.whatif.planning.packing import Checker
 from debug_scheduler.whatif.planning.removing import nodes_to_remove
-from debug_scheduler.whatif.planning.room import room_of
+from debug_scheduler.whatif.planning.room import Place, places_of, room_of
 
 
 def plan(
@@ -69,7 +68,7 @@ def plan(
 
 
 def _hold_back(start: Start) -> dict[Ref, Finding]:
-    """Holds the pods that wait for something other than room, such as a provisioner. Returns why, by workload."""
+    """Holds the pods that wait for something other than room. Returns why, by workload."""
     evidence, causes, held = Evidence(start), {}, set[Ref]()
     waiting = evidence.given.pending_pods
     for pods in grouped(

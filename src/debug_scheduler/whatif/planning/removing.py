@@ -12,9 +12,8 @@ from debug_scheduler.objects.store import Ref
 from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.runs import Runs
-from debug_scheduler.whatif.planning.checking import Checker
-from debug_scheduler.whatif.planning.packing import Packing, emptiable
-from debug_scheduler.whatif.planning.pools import Place, is_control_plane
+from debug_scheduler.whatif.planning.packing import Checker, Packing, emptiable
+from debug_scheduler.whatif.planning.room import Place, is_control_plane
 from debug_scheduler.workloads.controller import TrackedPod
 
 _MOST_SECOND_CHANCES = 15

@@ -1,25 +1,53 @@
-"""The room that is free, and the part of it that is of no use."""
+"""Nodes by pool and zone, the room that is free, and the part of it that is of no use."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Ints, Mask
 from debug_scheduler.cluster.nodes import POD_COUNT, NodeTable
+from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.triage.grouping import grouped
 from debug_scheduler.framework.node_rules import NodeRules
+from debug_scheduler.model import kinds
 from debug_scheduler.model.demand import Amounts
+from debug_scheduler.model.node import ZONE
 from debug_scheduler.model.quantity import show
-from debug_scheduler.model.well_known import passing_taint
+from debug_scheduler.model.well_known import CONTROL_PLANE_TAINTS, POOL_LABELS, passing_taint
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.store import key_of
+from debug_scheduler.objects.store import Store, key_of
+from debug_scheduler.objects.values import suggestion
 from debug_scheduler.reports.plan import PoolRoom, Room
 from debug_scheduler.simulator.loading import pod_of
-from debug_scheduler.whatif.planning.pools import Place
 
 _Shape = frozenset[tuple[str, int]]
+
+
+class Place(NamedTuple):
+    pool: str
+    zone: str
+
+
+def places_of(store: Store, pool_label: str | None) -> dict[str, Place]:
+    """Returns the pool and zone of each node."""
+    labels = {key_of(node)[1]: node["metadata"].get("labels", {}) for node in store.all(kinds.NODE)}
+    known = {key for each in labels.values() for key in each}
+    if pool_label is not None and pool_label not in known:
+        raise UserError(
+            f"--pool-label: no node has the label {pool_label}{suggestion(pool_label, sorted(known))}"
+        )
+    keys = POOL_LABELS if pool_label is None else (pool_label,)
+    return {
+        name: Place(next((each[key] for key in keys if each.get(key)), ""), each.get(ZONE, ""))
+        for name, each in labels.items()
+    }
+
+
+def is_control_plane(node: Manifest) -> bool:
+    return any(key in node["metadata"].get("labels", ()) for key in CONTROL_PLANE_TAINTS)
 
 
 def room_of(evidence: Evidence, places: dict[str, Place], made: Iterable[Manifest] = ()) -> list[PoolRoom]:
