@@ -15,6 +15,7 @@ from tests.builders.manifests import run, write
 from tests.web.client import ask
 
 SEEDS = range(int(os.environ.get("AGREEMENT_SEEDS", 12)))
+RUNS_NOWHERE = ("NoNodeSelected", "NoNodeTolerated")
 
 
 class Question:
@@ -65,7 +66,15 @@ def check_triage(question):
     pending = {name for name, node in question.nodes.items() if not node}
     assert {name for each in findings if each["stage"] == "unscheduled" for name in each["pods"]} == pending
     if all(each["runs"] == question.verdict["runs"] for each in problems):
-        assert stuck(findings, ["unscheduled"]) == stuck(problems, ["unscheduled"])
+        for problem in problems:
+            if problem["stage"] != "unscheduled" or problem["code"] == "StallsEarlier":
+                continue
+            # A verdict has one cause for a workload, that of its first pod.
+            own = [
+                each for each in findings if (each["name"], each["stage"]) == (problem["name"], "unscheduled")
+            ]
+            assert sum(each["count"] for each in own) == problem["count"]
+            assert [each["code"] for each in own if problem["pods"][0] in each["pods"]] == [problem["code"]]
         assert stuck(problems, ["refused"]) <= stuck(findings, ["uncreated"])
         assert {name for name, _ in stuck(findings, ["uncreated"])} <= {each["name"] for each in problems}
 
@@ -76,8 +85,9 @@ def check_workloads(question):
             name = each["metadata"]["name"]
             answer = question.ask("explain", f"{each['kind']}/{name}")
             # A DaemonSet that no node suits is often meant to be so. Only asking about it brings that up.
-            found = [group for group in answer["findings"] if not group["code"].startswith("NoNode")]
-            assert found == [group for group in question.triage["findings"] if group["name"] == name]
+            found = [group for group in answer["findings"] if group["code"] not in RUNS_NOWHERE]
+            listed = [group for group in question.triage["findings"] if group["name"] == name]
+            assert sorted(found, key=str) == sorted(listed, key=str)
             assert (answer["state"] == "stuck") == bool(answer["findings"])
 
 
@@ -156,8 +166,10 @@ def check_comparison(question):
 
 def check_page(question):
     page = ask(Snapshot.from_files(question.files), "/api/v1/cluster")
-    listed = {name for group in json.loads(page.text)["pending"] for name in group["pods"]}
-    assert listed == {f"default/{name}" for name, node in question.nodes.items() if not node}
+    groups = json.loads(page.text)["pending"]
+    pending = {f"default/{name}" for name, node in question.nodes.items() if not node}
+    assert sum(group["count"] for group in groups) == len(pending)
+    assert {name for group in groups for name in group["pods"]} <= pending  # It names the first few.
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -114,9 +114,25 @@ def test_added_nodes_come_with_a_caution_if_others_may_take_them():
     cluster = [node("a"), pod("old", cpu="3", nodeName="a"), pod("mine", cpu="3")]
     for other, is_rival in [(pod("other", cpu="3"), True), (pod("other", cpu="30"), False)]:
         [fix] = [each for each in explain([*cluster, other], "mine").fixes if each.added_nodes]
-        assert any("pods of other may take" in each for each in fix.cautions) == is_rival
+        assert any("Pods of other may take" in each for each in fix.cautions) == is_rival
 
 
 def test_losing_the_last_node_has_a_cause_of_its_own():
     cluster = running(node("a"), workload("Deployment", "web"))
     assert [each.code for each in simulate([cluster], remove_nodes="a").verdict.problems] == ["NoNodes"]
+
+
+def test_a_pod_that_a_rollout_deletes_does_not_pass_for_pending():
+    web = workload("Deployment", "web", cpu="9")
+    pods = simulate([running(node("a"), web), workload("Deployment", "web")]).to_list()["items"]
+    assert sorted(("deletionTimestamp" in each["metadata"], "nodeName" in each["spec"]) for each in pods) == [
+        (False, True),
+        (True, False),
+    ]
+
+
+def test_a_stall_that_a_drain_frees_by_accident_keeps_its_own_cause():
+    cluster = running(node("a"), pod("bare", cpu="2"), workload("DaemonSet", "agent"))
+    [problem] = simulate([cluster, workload("DaemonSet", "agent", cpu="3")], drain="a").verdict.problems
+    assert (problem.name, problem.code) == ("agent", "StallsEarlier")
+    assert "Insufficient cpu" in problem.cause

@@ -11,12 +11,13 @@ from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.lookup import PodName, explain_if_deleted, find_pod
 from debug_scheduler.explanation.rehearsal.judging import judge
 from debug_scheduler.explanation.status import StatusEvidence, classify
+from debug_scheduler.explanation.triage.grouping import grouped
 from debug_scheduler.model import kinds
 from debug_scheduler.model.words import listed, sentence
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_reported_on, node_of
-from debug_scheduler.objects.store import Source, changed, key_of
+from debug_scheduler.objects.store import Ref, Source, changed, key_of
 from debug_scheduler.objects.views import View
 from debug_scheduler.reports.explanation import Explanation, PodInfo, RootCause
 from debug_scheduler.reports.verdict import Verdict
@@ -49,6 +50,7 @@ class Outlook:
             self._start.holds = self._holds
             self._status = StatusEvidence(given.store, given.taken_at)
             self._has_new_nodes = bool(given.store.from_files(kinds.NODE))
+            self._retried: set[Ref] = set()
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -96,11 +98,22 @@ class Outlook:
     def _played(self) -> tuple[Run, Ending] | None:
         if self._runs is None:
             start = self._start
-            has_work = self._has_new_nodes or start.due() or uncounted_budgets(start.store)
+            makes_pods = start.due() or start.store.from_files(kinds.POD)
+            self._retried = self._fitting_nowhere() if makes_pods else set()
+            has_work = makes_pods or self._has_new_nodes or uncounted_budgets(start.store)
             if not has_work and all(map(self._holds, self._given.pending_pods)):
                 return None
             self._runs = Runs(start, Gate(), seed=self._seed)
         return self._runs.current(), self._runs.shown[1]
+
+    def _fitting_nowhere(self) -> set[Ref]:
+        """Returns the Pending pods to try again. One that fits already is held by something unseen."""
+        evidence, store = Evidence(self._start), self._given.store
+        groups = grouped(
+            evidence, (each for each in self._given.pending_pods if store.source(each) is not Source.FILE)
+        )
+        tried = ((pods, evidence.attempt(pods[0])) for pods in groups)
+        return {Ref.of(pod) for pods, first in tried if not (first.node or first.victims) for pod in pods}
 
     def _odds(self) -> str:
         """Returns a sentence if other runs ended better than the one that is explained."""
@@ -113,7 +126,7 @@ class Outlook:
         """Whether the pod is to be explained as it is. A scheduler has had its turn, or would not get one."""
         is_new = self._given.store.source(pod) is Source.FILE or not is_reported_on(pod)
         is_tried = not is_new and self._given.store.find(pod) is pod
-        if is_tried and not self._has_new_nodes:
+        if is_tried and not (self._has_new_nodes or Ref.of(pod) in self._retried):
             return True
         found = classify(pod, self._status, fits=True)
         return bool(found and found.code)

@@ -60,10 +60,13 @@ class Store:
         recorded = self._sources[manifest["kind"]].get(key_of(manifest))
         return recorded or (Source.CLUSTER if is_from_cluster(manifest) else Source.DESCRIBED)
 
-    def from_files(self, kind: Kind) -> list[Manifest]:
-        """Returns the objects of a kind whose source is `Source.FILE`."""
+    def with_source(self, kind: Kind, wanted: Source) -> list[Manifest]:
+        """`wanted` is `Source.FILE` or `Source.SIMULATION`, as only those are recorded."""
         objects = self._by_kind[kind.name]
-        return [objects[key] for key, source in self._sources[kind.name].items() if source is Source.FILE]
+        return [objects[key] for key, source in self._sources[kind.name].items() if source is wanted]
+
+    def from_files(self, kind: Kind) -> list[Manifest]:
+        return self.with_source(kind, Source.FILE)
 
     def mark_applied(self) -> None:
         """A simulation has carried out all that the files asked for."""

@@ -1,9 +1,10 @@
 """Plays the whole change once: the files first, then an outage, then a drain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.words import counted
+from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import counts_as_ready
 from debug_scheduler.objects.store import Ref, Source, key_of
@@ -54,8 +55,15 @@ def play(run: Run) -> Ending:
             run.harm.breaks(budget, "change")
     stalls = [*blocks_of(run, left), *stalls_of(run, staying)]
     stalled = {each.ref for each in stalls if each.origin != "existing"}
-    stalls += [each for each in earlier if each.ref not in stalled]
+    stalls += [_freed_later(each) for each in earlier if each.ref not in stalled]
     return Ending(stalls, run.harm, drained, run.evictions)
+
+
+def _freed_later(stall: Stall) -> Stall:
+    """Its pods have a node by now, so an explanation would find nothing."""
+    text = f"it finds no node before the drain or the outage: {stall.message.rstrip('.')}"
+    cause = Finding("StallsEarlier", text, "Rehearse the files alone, to see the cause")
+    return replace(stall, cause=stall.cause or cause)
 
 
 def results_of(run: Run) -> list[PodResult]:

@@ -262,6 +262,7 @@ class Run:
         self.driver.delete(self.store.find(pod.manifest) or pod.manifest)
         if (result := self.driver.results.get(pod.uid)) is not None:
             result.state, result.node, result.message = "Deleted", None, ""
+            result.manifest = changed(result.manifest, metadata={"deletionTimestamp": self.driver.timestamp})
 
     def deletion_rank(self, pod: TrackedPod) -> float:
         return self.chance.random()

@@ -99,12 +99,12 @@ class Start:
         )
 
     @cached_property
-    def first_pending(self) -> dict[Ref, Pod]:
-        """The oldest Pending pod of each workload."""
-        oldest: dict[Ref, Manifest] = {}
-        for pod in self.cluster.given.pending_pods:
-            oldest.setdefault(self.ownership.top(pod), pod)
-        return {ref: pod_of(pod, self.policy.settings.features) for ref, pod in oldest.items()}
+    def unplaced(self) -> dict[Ref, Pod]:
+        """For each workload, one pod that is Pending or that only a simulation has placed."""
+        first: dict[Ref, Manifest] = {}
+        for pod in (*self.cluster.given.pending_pods, *self.store.with_source(kinds.POD, Source.SIMULATION)):
+            first.setdefault(self.ownership.top(pod), pod)
+        return {ref: pod_of(pod, self.policy.settings.features) for ref, pod in first.items()}
 
     def due(self) -> list[Workload]:
         """Returns the workloads whose controllers have work from the start. Raises if that is too much."""

@@ -93,7 +93,7 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     cautions += [*_shortfall(result, len(trier.stuck)), *trier.cautions(plan)]
     if rivals := [ref.name for model in result.added for ref in trier.rivals(model)]:
         names = listed(list(dict.fromkeys(rivals)))
-        cautions.append(f"Pending pods of {names} may take the new room first. `plan` counts nodes for all.")
+        cautions.append(f"Pods of {names} may take the new room first. `plan` counts nodes for all.")
     cautions += _owners_cautions(plan, patches, case)
     stuck, opened = len(trier.stuck), _opened(result)
     return Fix(

@@ -124,13 +124,13 @@ class Trier:
             yield "Its running pods are replaced too, which was not tried."
 
     def rivals(self, model: NewNodes) -> list[Ref]:
-        """Returns other workloads whose Pending pods could take such a node first. A trial omits them."""
+        """Returns other workloads whose unplaced pods could take such a node first. A trial omits them."""
         probe, start = self._probe, self.start
         node = self._new_node(start.store, model)
         with probe.cluster.supposing(nodes=[decode_node(msgspec.json.encode(node.parts[0]))]):
             return [
                 ref
-                for ref, pod in islice(start.first_pending.items(), _MOST_RIVALS)
+                for ref, pod in islice(start.unplaced.items(), _MOST_RIVALS)
                 if ref != start.ownership.top(self.stuck[0])
                 and not pod.spec.gates
                 and pod.priority >= probe.pod.priority
