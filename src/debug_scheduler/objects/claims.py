@@ -48,7 +48,7 @@ def left_out(store: Store, pod: Manifest) -> dict[str, Unseen]:
     return found
 
 
-def without(pod: Manifest, gaps: Collection[str]) -> Manifest:
+def without_claims(pod: Manifest, gaps: Collection[str]) -> Manifest:
     """Returns the pod without the `volumes` or `devices` that cannot be checked."""
     spec: Manifest = {"resourceClaims": None} if "devices" in gaps else {}
     if "volumes" in gaps:

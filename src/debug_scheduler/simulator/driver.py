@@ -23,7 +23,7 @@ from debug_scheduler.model.merge_patch import merge_patch
 from debug_scheduler.model.node import REGION, ZONE
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
-from debug_scheduler.objects.claims import left_out, without
+from debug_scheduler.objects.claims import left_out, without_claims
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import pending
 from debug_scheduler.objects.store import changed, key_of
@@ -121,7 +121,7 @@ class Driver:
         if pending(manifest) and (found := left_out(self.store, manifest)):
             self.unchecked |= found  # The scheduler would report, wrongly, that its claims do not exist.
             self.warnings |= {f"{what} were not checked: {gap.why}": None for what, gap in found.items()}
-            return without(manifest, found)
+            return without_claims(manifest, found)
         return manifest
 
     def place(self, pod: Pod) -> Decision | None:

@@ -10,6 +10,7 @@ from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
+from debug_scheduler.objects.claims import without_claims
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.reading import refusal
 from debug_scheduler.objects.refusals import reported_refusal
@@ -102,7 +103,11 @@ class Start:
     def unplaced(self) -> dict[Ref, Pod]:
         """For each workload, one pod that is Pending or that only a simulation has placed."""
         first: dict[Ref, Manifest] = {}
-        for pod in (*self.cluster.given.pending_pods, *self.store.with_source(kinds.POD, Source.SIMULATION)):
+        # A volume that only a simulation has provisioned ties its pod to no node.
+        made = (
+            without_claims(pod, ["volumes"]) for pod in self.store.with_source(kinds.POD, Source.SIMULATION)
+        )
+        for pod in (*self.cluster.given.pending_pods, *made):
             first.setdefault(self.ownership.top(pod), pod)
         return {ref: pod_of(pod, self.policy.settings.features) for ref, pod in first.items()}
 

@@ -10,7 +10,7 @@ from debug_scheduler.engine.sampling import Sampler
 from debug_scheduler.framework.cycle import Extenders
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model import kinds
-from debug_scheduler.objects.claims import claim_names, without
+from debug_scheduler.objects.claims import claim_names, without_claims
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_active, node_of, target_node
 from debug_scheduler.objects.store import Ref, changed
@@ -119,7 +119,7 @@ class Trial(Run):
             if shape in failed:
                 continue
             if any(self._is_unprovisioned(name, pod.namespace) for name in claims):
-                manifest, self.skipped_volumes = without(manifest, ["volumes"]), True
+                manifest, self.skipped_volumes = without_claims(manifest, ["volumes"]), True
             decision = self.driver.place(pod_of(manifest, self.engine.features))
             if decision and self.driver.results[pod.uid].node:
                 self.decisions[pod.uid] = decision
