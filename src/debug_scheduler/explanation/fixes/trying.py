@@ -134,7 +134,8 @@ class Trier:
                 if ref != start.ownership.top(self.stuck[0])
                 and not pod.spec.gates
                 and pod.priority >= probe.pod.priority
-                and probe.attempt(pod, preempt=False).node == node.name
+                and (screening := probe.attempt(pod, preempt=False).trace.screening)
+                and screening.standing[probe.cluster.nodes.row_of[node.name]]
             ]
 
     def _new_node(self, store: Store, model: NewNodes) -> NewNode:
