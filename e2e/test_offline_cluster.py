@@ -110,7 +110,7 @@ def test_odd_but_valid_objects_survive_a_snapshot(cluster, tmp_path):
         result = run("simulate", *source)
         assert result.exit_code == 1, result.stderr
         assert "1 pod scheduled on 1 node." in result.stdout
-        assert "no PriorityClass named deleted" in result.stdout
+        assert 'PriorityClass "deleted" does not exist' in result.stdout
 
 
 def test_a_snapshot_says_what_it_could_not_see(cluster, tmp_path):
