@@ -4,11 +4,11 @@ from typing import Literal
 
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.model.records import Namespace
+from debug_scheduler.model.well_known import POD_SECURITY_LEVEL
 
 Hiding = Literal["podSecurity", "always", "never"]
 
 SHOW_ALL_NODES = "debug-scheduler/show-all-nodes"
-_ENFORCE = "pod-security.kubernetes.io/enforce"
 
 
 def why_nodes_are_hidden(cluster: Cluster, namespace: str, hiding: Hiding) -> str:
@@ -21,8 +21,8 @@ def why_nodes_are_hidden(cluster: Cluster, namespace: str, hiding: Hiding) -> st
         return ""
     if known is None:
         because = "the scheduler had not yet seen this namespace's labels"
-    elif labels.get(_ENFORCE, "privileged") != "privileged":
-        because = f"this namespace enforces the {labels[_ENFORCE]} Pod Security level"
+    elif labels.get(POD_SECURITY_LEVEL, "privileged") != "privileged":
+        because = f"this namespace enforces the {labels[POD_SECURITY_LEVEL]} Pod Security level"
     elif hiding == "always":
         because = "this scheduler hides them by default"
     else:

@@ -41,11 +41,7 @@ class Budgets(Index):
             if pod.uid in self.cluster.pods:
                 self._matched[pod.uid] = keys
         records = self.cluster.records(DisruptionBudget)
-        return (
-            [records[key] for key in keys if pod.name not in records[key].status.disrupted_pods]
-            if keys
-            else []
-        )
+        return [records[key] for key in keys if pod.name not in records[key].status.disrupted_pods]
 
     def violating(self, pods: list[Pod]) -> list[Pod]:
         """Those that would overdraw a budget if all were evicted in this order."""

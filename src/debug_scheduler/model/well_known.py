@@ -92,6 +92,7 @@ SERVERLESS_TAINTS = {
         "as Fargate takes pods only when they are created; or add a node group"
     ),
 }
+POD_SECURITY_LEVEL = "pod-security.kubernetes.io/enforce"  # A namespace's label.
 CONTROL_PLANE_TAINTS = (CONTROL_PLANE, "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd")
 
 # Labels, taint keys, resources and label values, each with the name that took its place.

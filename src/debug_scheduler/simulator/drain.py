@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from debug_scheduler.framework.cordon import CORDON
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import changed
 from debug_scheduler.simulator.node_supply import add_node, copy_for, delete_node
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.workloads.controller import TrackedPod
 
-_CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+_CORDON = {"key": CORDON.key, "effect": CORDON.effect}
 
 
 def cordoned(node: Manifest) -> Manifest:

@@ -3,19 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import msgspec
-
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.triage.grouping import own_names
 from debug_scheduler.framework.node_rules import NodeRules
 from debug_scheduler.model import kinds
 from debug_scheduler.model.affinity import PREFERRED, REQUIRED
 from debug_scheduler.model.node import HOSTNAME, ZONE
-from debug_scheduler.model.selectors import LabelSelector, selector_of
 from debug_scheduler.model.words import counted, listed
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import created_at, node_of
 from debug_scheduler.objects.store import changed, key_of
+from debug_scheduler.objects.views import label_test
 from debug_scheduler.reports.triage import Spread
 
 _DOMAINS = {HOSTNAME: "node", ZONE: "zone"}
@@ -57,10 +55,10 @@ def spread_of(evidence: Evidence, pods: list[Manifest]) -> Spread | None:
 
 
 def _rules(evidence: Evidence, pod: Manifest) -> Iterator[str]:
-    spec, labels = pod["spec"], pod["metadata"].get("labels", {})
+    spec = pod["spec"]
 
     def selects_itself(rule: Manifest) -> bool:
-        return selector_of(msgspec.convert(rule.get("labelSelector"), LabelSelector | None)).matches(labels)
+        return label_test(rule.get("labelSelector"))(pod)
 
     def domain(rule: Manifest) -> str:
         return str(_DOMAINS.get(rule["topologyKey"], rule["topologyKey"]))

@@ -16,9 +16,8 @@ from debug_scheduler.annotations import keys
 from debug_scheduler.annotations.rendering import Detail, size_of
 from debug_scheduler.annotations.summary import read_summary
 
-COPIES = (
-    8  # Of a short-lived pod: its bind, a kubelet's five updates, a finalizer's removal and its deletion.
-)
+# Of a short-lived pod: its bind, a kubelet's five updates, a finalizer's removal and its deletion.
+COPIES = 8
 WINDOW_SECONDS = 600.0
 # How much of the budget may be in use after a write of each detail. A failure is what users come to read.
 _SUCCESS_SHARES: dict[Detail, float] = {"full": 0.4, "compact": 0.8, "summary": 0.9}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.text import nearest
+from debug_scheduler.model.well_known import POD_SECURITY_LEVEL
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects.claims import ephemeral_claims
 from debug_scheduler.objects.findings import Finding
@@ -99,7 +100,7 @@ class Creation:
             known = [key_of(each)[1] for each in store.all_in(kinds.SERVICE_ACCOUNT, namespace)]
             text = f'ServiceAccount "{account}" does not exist in {namespace}'
             return Finding("NoServiceAccount", text, _create_or_correct("serviceAccountName", account, known))
-        level = home["metadata"].get("labels", {}).get(pod_security.ENFORCE, "")
+        level = home["metadata"].get("labels", {}).get(POD_SECURITY_LEVEL, "")
         if (
             level
             and self._is_as_written(pod, maker)

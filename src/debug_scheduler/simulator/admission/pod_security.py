@@ -10,8 +10,6 @@ from typing import Any
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.simulator.admission.defaults import containers_of
 
-ENFORCE = "pod-security.kubernetes.io/enforce"
-
 _BASELINE_CAPABILITIES = (
     "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE",
     "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
