@@ -34,9 +34,11 @@ ONLY = {
     "NodeSystemInfo": "architecture operatingSystem kubeletVersion containerRuntimeVersion",
     "NodeCondition": "type status reason message lastTransitionTime",
     "Service": "apiVersion kind metadata spec",
-    "ServiceSpec": "selector ports",
+    "ServiceSpec": "selector ports type allocateLoadBalancerNodePorts",
+    "HorizontalPodAutoscaler": "apiVersion kind metadata spec",
+    "HorizontalPodAutoscalerSpec": "scaleTargetRef minReplicas maxReplicas",
     "JobSpec": """template selector manualSelector parallelism completions completionMode suspend scheduling
-        managedBy podReplacementPolicy""",
+        managedBy podReplacementPolicy backoffLimit backoffLimitPerIndex podFailurePolicy successPolicy""",
     "JobStatus": "conditions succeeded active failed startTime",
     "JobCondition": "type status reason message lastTransitionTime",
     "NamespaceStatus": "phase",
@@ -82,7 +84,7 @@ REQUIRED = {
     "Pod.spec", "PodTemplateSpec.spec", "Job.spec", "PersistentVolume.spec", "PersistentVolumeClaim.spec",
     "PriorityClass.value", "ResourceClaim.spec", "ResourceClaimTemplate.spec",
     "ResourceClaimTemplateSpec.spec", "EphemeralVolumeSource.volumeClaimTemplate",
-    "CronJob.spec", "JobTemplateSpec.spec",
+    "CronJob.spec", "JobTemplateSpec.spec", "HorizontalPodAutoscaler.spec",
 }  # fmt: skip
 # Reports, of which a file may give as little as it likes.
 NOTHING_REQUIRED = {
@@ -97,7 +99,7 @@ def short(model_name: str) -> str:
     return (
         "ContainerClaim"
         if model_name == "CoreV1ResourceClaim"
-        else re.sub(r"^\w*?V1(?=[A-Z])", "", model_name)
+        else re.sub(r"^\w*?V[12](?=[A-Z])", "", model_name)
     )
 
 
@@ -136,9 +138,10 @@ def translate(written: str, records: dict[str, dict[str, str | None]]) -> str:
 
 def table() -> dict[str, object]:
     records: dict[str, dict[str, str | None]] = {}
-    for kind in BY_NAME:
-        prefix = {"ResourceClaim": "Resource", "Event": "Core"}.get(kind, "")
-        describe(f"{prefix}V1{kind}", records)
+    for name, kind in BY_NAME.items():
+        prefix = {"ResourceClaim": "Resource", "Event": "Core"}.get(name, "")
+        describe(f"{prefix}{kind.api_version.rpartition('/')[2].upper()}{name}", records)
+    records["HorizontalPodAutoscalerSpec"]["targetCPUUtilizationPercentage"] = None  # Of autoscaling/v1.
     every_model = {name for name in dir(models) if "V1" in name or "V2" in name}
     lists = (re.sub(r"^\w*?V\d((alpha|beta)\d)?", "", name) for name in every_model)
     kinds = sorted({name.removesuffix("List") for name in lists if name.endswith("List")})

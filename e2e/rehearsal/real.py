@@ -1,11 +1,15 @@
 """Carries scenarios out on a control plane, side by side, and judges them by their pods alone."""
 
+import json
 import time
 from collections import defaultdict
+from contextlib import suppress
 
 from e2e.harness import ApiError, node
 from e2e.harness.client import in_parallel
-from e2e.rehearsal.scenarios import OWNER, ZONE
+from e2e.rehearsal import storage
+from e2e.rehearsal.scenarios import FINISHES, OWNER, ZONE
+from e2e.rehearsal.tools import CommandFailed
 
 WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "Job")
 
@@ -16,14 +20,22 @@ def is_ready(pod):
 
 
 def _revision(spec):
-    return spec["containers"][0]["env"][0]["value"]
+    return next(each for each in spec["containers"] if each["name"] == "main")["env"][0]["value"]
+
+
+def _pause(seconds):
+    end = time.monotonic() + seconds
+    yield
+    while time.monotonic() < end:
+        yield
 
 
 class Stage:
     """`dead` is the set of nodes that the stand-in kubelets ignore."""
 
-    def __init__(self, cluster, dead):
-        self.cluster, self._dead = cluster, dead
+    def __init__(self, cluster, dead, tools):
+        self.cluster, self._dead, self._tools = cluster, dead, tools
+        self.errors = {}  # What kubectl or Helm said, by scenario.
         self._objects = defaultdict(list)
 
     def play(self, scripts, patience):
@@ -32,8 +44,9 @@ class Stage:
         while running and time.monotonic() - since < patience:
             if (now := self._look()) != state:
                 state, since, is_nudged = now, time.monotonic(), False
-            ended = in_parallel(lambda script: next(script, "ended") == "ended", running.values())
-            if any(ended) or self._awaits_a_timer(running):
+            self._stand_in()
+            ended = in_parallel(self._step, running.items())
+            if any(ended) or self._tools.is_busy or self._awaits_a_timer(running):
                 since = time.monotonic()
             running = {
                 name: script for (name, script), end in zip(running.items(), ended, strict=True) if not end
@@ -43,10 +56,27 @@ class Stage:
                 is_nudged = True
             time.sleep(0.2)
         self._look()
-        return scripts.keys() - running.keys()
+        return scripts.keys() - running.keys() - self.errors.keys()
+
+    def _step(self, named_script):
+        """Returns whether the script has ended."""
+        name, script = named_script
+        try:
+            return next(script, "ended") == "ended"
+        except CommandFailed as error:
+            self.errors[name] = str(error)
+            return True
+
+    def _stand_in(self):
+        pods = [pod for (kind, _), found in self._objects.items() if kind == "Pod" for pod in found]
+        with suppress(ApiError):  # An object has changed meanwhile, and the next look shows how.
+            storage.serve(self.cluster, pods)
+            for pod in pods:
+                if FINISHES in pod["metadata"]["labels"] and is_ready(pod):
+                    self.cluster.patch(pod, {"status": {"phase": "Succeeded", "conditions": None}}, "status")
 
     def _look(self):
-        kinds = ("Pod", "Node", "PodDisruptionBudget", "ResourceQuota", *WORKLOADS)
+        kinds = ("Pod", "Node", "PodDisruptionBudget", "ResourceQuota", "HorizontalPodAutoscaler", *WORKLOADS)
         self._objects = defaultdict(list)
         for kind, found in zip(kinds, in_parallel(self.cluster.list, kinds), strict=True):
             for each in found:
@@ -82,9 +112,23 @@ class Stage:
         active = [
             pod for pod in self._objects["Pod", scenario.name] if "deletionTimestamp" not in pod["metadata"]
         ]
+        least = max(
+            (each["spec"]["minReplicas"] for each in self._objects["HorizontalPodAutoscaler", scenario.name]),
+            default=0,
+        )
         for workload in (each for kind in WORKLOADS for each in self._objects[kind, scenario.name]):
-            spec = workload["spec"]
+            spec, status = workload["spec"], workload["status"]
+            if (
+                spec.get("replicas", 0) < least
+                or status.get("observedGeneration", 10**6) < workload["metadata"]["generation"]
+            ):
+                return False
+            if spec.get("suspend") or status.get("completionTime"):
+                continue
+            if FINISHES in spec["template"]["metadata"]["labels"]:
+                return False
             pods = [pod for pod in active if pod["metadata"]["labels"]["app"] == workload["metadata"]["name"]]
+            pods = [pod for pod in pods if pod["status"]["phase"] != "Failed"]
             if workload["kind"] == "DaemonSet":
                 pods = [pod for pod in pods if pod["spec"].get("nodeName") not in self._dead]
             partition = spec.get("updateStrategy", {}).get("rollingUpdate", {}).get("partition", 0)
@@ -102,12 +146,26 @@ class Stage:
         return True
 
     def setting_up(self, scenario):
+        quotas = [each for each in scenario.objects if each["kind"] == "ResourceQuota"]
+        yield from self._tools.release(scenario, quotas) if quotas else ()
+        while len(self._objects["ResourceQuota", scenario.name]) < len(quotas) or not self._is_counted(
+            scenario
+        ):
+            yield
+        yield from self._tools.release(scenario, scenario.objects)
         yield from self._until_whole(scenario)
+        for target, patch in scenario.patches:
+            name = f"{target['kind']}/{target['metadata']['name']}"
+            yield from self._tools.kubectl(scenario, "patch", name, "--patch", json.dumps(patch))
+            yield from self._until_whole(scenario)
         while not self._is_counted(scenario):
             yield
 
     def _is_counted(self, scenario):
-        pods = self._objects["Pod", scenario.name]
+        pods = [pod for pod in self._objects["Pod", scenario.name] if pod["status"]["phase"] != "Succeeded"]
+        for quota in self._objects["ResourceQuota", scenario.name]:
+            if quota["status"].get("used", {}).keys() != quota["spec"]["hard"].keys():
+                return False
         for budget in self._objects["PodDisruptionBudget", scenario.name]:
             own = [pod for pod in pods if pod["metadata"]["labels"]["app"] == budget["metadata"]["name"]]
             if budget["status"]["currentHealthy"] != len(own) or budget["status"]["expectedPods"] != len(own):
@@ -115,17 +173,23 @@ class Stage:
         return all(map(is_ready, pods))
 
     def changing(self, scenario):
+        if scenario.applied:
+            yield from self._tools.release(scenario, scenario.applied)
         for each in scenario.applied:
-            if self.cluster.find(each):
-                self.cluster.patch(each, {"spec": each["spec"]})
-            else:
-                self.cluster.create(each)
+            if each["kind"] == "CronJob":
+                yield from self._tools.kubectl(
+                    scenario, "create", "job", "next", f"--from=cronjob/{each['metadata']['name']}"
+                )
+            elif each["kind"] == "Node":  # Its pods look well until the controller has seen the taint.
+                yield from _pause(2)
         if scenario.outage:
             self._lose(scenario)
         elif scenario.kind == "upgrade":
             yield from self._upgrading(scenario)
-        elif scenario.drain:
+        elif scenario.kind == "drain":
             yield from self._draining(scenario, scenario.drain)
+        elif scenario.drain:
+            yield from self._tools.kubectl(scenario, "drain", *scenario.drain, *["--force"] * scenario.force)
         yield from self._until_whole(scenario)
 
     def _until_whole(self, scenario):

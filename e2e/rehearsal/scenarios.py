@@ -7,7 +7,12 @@ from dataclasses import dataclass, field
 from tests.builders.objects import Json, node, resource
 
 ZONE, HOST, OWNER = "topology.kubernetes.io/zone", "kubernetes.io/hostname", "scenario"
+DRIVER = "disk.example.com"
+FINISHES, NEEDS_VOLUME = "finishes", "needs-volume"  # Labels of pods, for the stand-ins.
 SHARED = [
+    resource("resource.k8s.io/v1", "DeviceClass", "gpu", spec={}),
+    resource("storage.k8s.io/v1", "StorageClass", "immediate", provisioner=DRIVER),
+    resource("storage.k8s.io/v1", "StorageClass", "manual", provisioner="kubernetes.io/no-provisioner"),
     resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=100),
     resource(
         "storage.k8s.io/v1",
@@ -30,10 +35,16 @@ class Scenario:
     drain: list[str] = field(default_factory=list)
     outage: list[str] = field(default_factory=list)
     surge: int = 0
+    force: bool = False
+    tool: str = "kubectl"  # Or helm or helm3. It applies both `objects` and `applied`.
+    patches: list[tuple[Json, Json]] = field(default_factory=list)  # Made by hand, once the objects run.
 
     def flags(self):
         flags = [f"--drain={name}" for name in self.drain] + [f"--outage={name}" for name in self.outage]
-        return flags + ["--one-at-a-time", f"--surge={self.surge}"] * (self.kind == "upgrade")
+        flags += ["--force"] * self.force + ["--helm-release=shop"] * (self.tool != "kubectl")
+        return [*flags, f"--namespace={self.name}"] + ["--one-at-a-time", f"--surge={self.surge}"] * (
+            self.kind == "upgrade"
+        )
 
 
 def generate(seed, number):

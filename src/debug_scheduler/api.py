@@ -110,7 +110,7 @@ def as_input(objects: Objects, choice: VersionChoice | None = None) -> ClusterIn
                 manifests.read_files([each])
             else:
                 manifests.add(dict(each) if isinstance(each, Mapping) else each, f"object {index + 1}")
-        return ClusterInput(choice=choice).with_manifests(manifests, "default")
+        return ClusterInput(choice=choice).with_manifests(manifests)
 
 
 def simulate(
@@ -128,6 +128,8 @@ def simulate(
     outage: Names = (),
     one_at_a_time: bool = False,
     surge: int = 0,
+    force: bool = False,
+    allow_unchecked: Names = (),
 ) -> Simulation:
     """Apply the objects, play the rollouts and schedule every pending pod, in memory.
 
@@ -137,15 +139,15 @@ def simulate(
     `call_extenders` may change a real cluster: some extenders write during filter (HAMi assigns GPUs there).
     `kubernetes_version`, such as "1.36", says whose rules decide. Without it, the objects' own version does.
     `feature_gates` maps names to booleans, or is written as for `--feature-gates`.
-    `add_nodes`, `remove_nodes`, `drain`, `outage`, `one_at_a_time` and `surge` are as the command's flags.
+    `add_nodes`, `remove_nodes` and the arguments after them are as the command's flags.
     Raises `UserError` for bad input.
     """
     snapshot = as_input(objects, _choice(kubernetes_version, feature_gates))
     features = snapshot.choice.features(snapshot.origin)
     policy = load_policy(config, snapshot, features=features, plugins=plugins, call_extenders=call_extenders)
-    changes = _changes(add_nodes, remove_nodes, drain, outage, one_at_a_time, surge)
+    changes = _changes(add_nodes, remove_nodes, drain, outage, one_at_a_time, surge, force)
     start = Start.of(snapshot, policy, changes)
-    runs = Runs(start, Gate(), seed=seed, limits=SizeLimits())
+    runs = Runs(start, Gate(allowed_unchecked=tuple(_names(allow_unchecked))), seed=seed, limits=SizeLimits())
     # Merely placing pods stays one run, unless the verdict is asked for.
     simulation = simulation_of(runs.shown[0] if start.is_rehearsal else runs.first, with_refusals=True)
     warnings = (*start.cluster.given.warnings, *simulation.warnings)
@@ -153,12 +155,14 @@ def simulate(
 
 
 def _changes(
-    add: Names, remove: Names, drain: Names, outage: Names, one_at_a_time: bool, surge: int
+    add: Names, remove: Names, drain: Names, outage: Names, one_at_a_time: bool, surge: int, force: bool
 ) -> NodeChanges:
-    add, remove, drain, outage = (
-        [each] if isinstance(each, str) else each for each in (add, remove, drain, outage)
-    )
-    return NodeChanges(add, remove, drain, outage, one_at_a_time, surge)
+    add, remove, drain, outage = map(_names, (add, remove, drain, outage))
+    return NodeChanges(add, remove, drain, outage, one_at_a_time, surge, force)
+
+
+def _names(given: Names) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def explain(
@@ -178,6 +182,7 @@ def explain(
     outage: Names = (),
     one_at_a_time: bool = False,
     surge: int = 0,
+    force: bool = False,
 ) -> Explanation:
     """Say why a pod is Pending, or why it is on its node.
 
@@ -186,8 +191,9 @@ def explain(
     snapshot = as_input(objects, _choice(kubernetes_version, feature_gates))
     features = snapshot.choice.features(snapshot.origin)
     namespace, _, name = pod.rpartition("/")
-    asked = [nodes] if isinstance(nodes, str) else nodes
     policy = load_policy(config, snapshot, features=features, plugins=plugins, call_extenders=call_extenders)
-    changes = _changes(add_nodes, remove_nodes, drain, outage, one_at_a_time, surge)
+    changes = _changes(add_nodes, remove_nodes, drain, outage, one_at_a_time, surge, force)
     outlook = Outlook(snapshot, policy, changes, call_extenders=call_extenders, seed=seed)
-    return outlook.explain(PodName(name, namespace or "default", or_elsewhere=not namespace), nodes=asked)
+    return outlook.explain(
+        PodName(name, namespace or "default", or_elsewhere=not namespace), nodes=_names(nodes)
+    )

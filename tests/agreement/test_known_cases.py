@@ -133,6 +133,8 @@ def test_a_pod_that_a_rollout_deletes_does_not_pass_for_pending():
 
 def test_a_stall_that_a_drain_frees_by_accident_keeps_its_own_cause():
     cluster = running(node("a"), pod("bare", cpu="2"), workload("DaemonSet", "agent"))
-    [problem] = simulate([cluster, workload("DaemonSet", "agent", cpu="3")], drain="a").verdict.problems
+    [problem] = simulate(
+        [cluster, workload("DaemonSet", "agent", cpu="3")], drain="a", force=True
+    ).verdict.problems
     assert (problem.name, problem.code) == ("agent", "StallsEarlier")
     assert "Insufficient cpu" in problem.cause

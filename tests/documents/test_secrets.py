@@ -239,7 +239,7 @@ def test_simulate_prints_no_environment_and_reads_its_own_output(tmp_path):
     assert {"team", "debug-scheduler/summary"} <= shown["metadata"]["annotations"].keys()
     (after := tmp_path / "after.json").write_text(result.stdout)
     again = CliRunner().invoke(main, ["simulate", "-f", str(tmp_path / "file.json"), "-f", str(after)])
-    assert (again.exit_code, again.stdout) == (0, "No pod is waiting for a node.\n")
+    assert (again.exit_code, again.stdout.splitlines()[0]) == (0, "No pod is waiting for a node.")
 
 
 @pytest.mark.parametrize("flags", [(), ("--unchecked",), ("--dry-run",)])

@@ -118,7 +118,7 @@ def test_a_go_plugin_is_left_out_and_named_where_it_matters():
     }
     assert not simulate(export(config, pod("web"))).verdict.unchecked
     asking = export(config, pod("web", schedulerName="theirs"))
-    assert simulate(asking).verdict.headline.endswith("Not checked: the plugin NodeNumber.")
+    assert "Not checked: the plugin NodeNumber." in simulate(asking).verdict.headline
     assert explain(asking, "web").verdict.endswith("Not checked: the plugin NodeNumber.")
 
 

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 
 from debug_scheduler import simulate
-from debug_scheduler.objects.store import clone
+from debug_scheduler.objects.store import Ref, clone
 from tests.builders.manifests import node, resource, run, workload, write
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 ZONE = "topology.kubernetes.io/zone"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 
@@ -32,6 +33,15 @@ def running(*objects):
     )
     header = {"apiVersion": "debug-scheduler/v1", "kind": "Snapshot", "takenAt": "2026-01-01T00:00:00Z"}
     return header | {"items": [*items, account]}
+
+
+def dumped(*objects, applied=()):
+    """As `kubectl get -o yaml` shows them. Each of `applied` is the file that kubectl last applied."""
+    dump = running(*objects)["items"]
+    for file in applied:
+        [live] = (each for each in dump if Ref.of(each) == Ref.of(file))
+        live["metadata"].setdefault("annotations", {})[LAST_APPLIED] = json.dumps(file)
+    return {"apiVersion": "v1", "kind": "List", "items": dump}
 
 
 def items(snapshot, kind):

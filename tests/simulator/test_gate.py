@@ -9,36 +9,62 @@ from debug_scheduler import simulate
 from tests.builders.manifests import node, pod, resource, run, workload
 from tests.simulator.helpers import SAMPLES, budget, command, deployment, new_image, nodes, reported, running
 
-CRON_JOB = resource(
-    "batch/v1",
-    "CronJob",
-    "nightly",
-    spec={"schedule": "@daily", "jobTemplate": {"spec": workload("Job", "x")["spec"]}},
-)
+TEMPLATE = workload("Deployment", "x")["spec"]["template"]
 
 
-def test_an_operators_object_is_named_in_the_headline():
+def test_an_operators_object_may_fail_until_it_is_accepted():
     files = "-f", SAMPLES / "nodes3.yaml", "-f", SAMPLES / "operator-workload.yaml"
-    result = run("simulate", *files)
-    assert result.exit_code == 0
-    assert "Not checked: Rollout web." in result.stdout.splitlines()[0]
-    assert run("simulate", *files, "--fail-on", "unchecked").exit_code == 1
+    code, verdict = reported(*files)
+    assert (code, verdict["outcome"], verdict["reasons"]) == (1, "mayFail", ["unchecked"])
+    assert verdict["headline"].startswith("May fail: Rollout default/web could make pods")
+    assert reported(*files, "--fail-on", "unchecked")[1]["outcome"] == "fails"
+    for accepted, code in (
+        ("Rollout", 0),
+        ("rollout.argoproj.io/web", 0),
+        ("Rollout/other", 1),
+        ("Kafka", 1),
+    ):
+        assert reported(*files, "--fail-on=unchecked", "--allow-unchecked", accepted)[0] == code
 
 
 @pytest.mark.parametrize(
     ("manifest", "what"),
     [
-        (CRON_JOB, ["CronJob default/nightly"]),
-        (resource("autoscaling/v2", "HorizontalPodAutoscaler", "web"), ["HorizontalPodAutoscaler web"]),
-        (resource("batch.volcano.sh/v1alpha1", "Job", "train"), ["Job train"]),
+        (
+            resource("example.com/v1", "Farm", "f", spec={"pools": [{"template": TEMPLATE}]}),
+            ["Farm default/f"],
+        ),
+        (resource("kafka.strimzi.io/v1beta2", "Kafka", "bus", spec={}), ["Kafka default/bus"]),
+        (resource("batch.volcano.sh/v1alpha1", "Job", "train"), ["Job.batch.volcano.sh default/train"]),
         (pod("web", schedulerName="volcano"), ["the scheduler volcano"]),
-        (resource("monitoring.coreos.com/v1", "ServiceMonitor", "web"), []),
+        (resource("kafka.strimzi.io/v1beta2", "KafkaTopic", "orders", spec={}), []),
+        (resource("kyverno.io/v1", "ClusterPolicy", "tags", spec={"pattern": TEMPLATE}), []),
+        (resource("example.com/v1", "Thing", "x", spec={"size": 3}), []),
         (resource("networking.k8s.io/v1", "Ingress", "web"), []),
         (resource("argoproj.io/v1alpha1", "RolloutList", "", items=[]), []),
     ],
 )
 def test_what_counts_as_unchecked(manifest, what):
     assert [each.what for each in simulate([node("a"), manifest]).verdict.unchecked] == what
+
+
+def test_a_kind_that_owns_pods_counts_only_if_the_release_changes_it():
+    owner = {"apiVersion": "example.com/v1", "kind": "Thing", "name": "x", "uid": "u", "controller": True}
+    member = pod("x-1", nodeName="a")
+    member["metadata"]["ownerReferences"] = [owner]
+
+    def thing(size, **meta):
+        return resource("example.com/v1", "Thing", "x", "default", meta=meta, spec={"size": size})
+
+    cluster = [running(node("a"), member), thing(3, uid="u", resourceVersion="9")]
+    outcomes = [simulate([*cluster, *files]).verdict.outcome for files in ([], [thing(3)], [thing(4)])]
+    assert outcomes == ["passes", "passes", "mayFail"]
+
+
+def test_an_offline_pass_says_that_the_server_was_not_asked(tmp_path):
+    for objects in ([*nodes(), deployment()], [running(*nodes(), deployment()), new_image(deployment())]):
+        assert command(tmp_path, "simulate", objects).stdout.count("The API server was not asked") == 1
+    assert "API server" not in command(tmp_path, "simulate", [running(*nodes(), deployment())]).stdout
 
 
 @pytest.mark.parametrize(
@@ -108,6 +134,6 @@ def test_the_verdict_is_a_versioned_report():
 
 def test_users_text_stays_text(tmp_path):
     result = command(
-        tmp_path, "simulate", [node("a"), resource("example.com/v1", "Thing", "\x1b[31m[bold]x")]
+        tmp_path, "simulate", [node("a"), resource("argoproj.io/v1alpha1", "Rollout", "\x1b[31m[bold]x")]
     )
-    assert "Thing \\x1b[31m[bold]x" in result.stdout
+    assert "Rollout default/\\x1b[31m[bold]x" in result.stdout

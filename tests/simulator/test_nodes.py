@@ -62,9 +62,14 @@ def test_a_pod_that_is_not_ready_goes_as_its_budget_says(policy, expected):
 def test_a_drain_names_what_it_loses(tmp_path):
     cache = deployment("cache", template={"volumes": [{"name": "tmp", "emptyDir": {}}]})
     saved = command(tmp_path, "snapshot", [running(*nodes(), cache, pod("debug", nodeName="a"))]).stdout
-    printed = run("simulate", "-f", "-", "--drain", "a", stdin=saved).stdout
+    printed = run("simulate", "-f", "-", "--drain", "a", "--force", stdin=saved).stdout
     assert "loses 1 pod that nothing recreates and loses the local data of 1 pod" in printed.splitlines()[0]
-    assert "default/debug. kubectl drain needs --force." in printed
+    assert "Lost, as nothing recreates them: default/debug." in printed
+
+
+def test_a_bare_pod_keeps_a_drain_from_evicting_anything_on_its_node():
+    verdict = simulate(running(*nodes(), deployment(), pod("debug", nodeName="a")), drain="a").verdict
+    assert (causes(verdict), verdict.nodes.evictions) == ([("debug", "drain", "BarePod")], 0)
 
 
 def test_a_pod_of_an_absent_owner_is_made_again_as_it_was():

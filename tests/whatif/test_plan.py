@@ -2,7 +2,7 @@
 
 import json
 
-from tests.builders.manifests import node, pod, workload
+from tests.builders.manifests import container, node, pod, workload
 from tests.simulator.helpers import ZONE, budget, command, deployment, nodes, running, spread
 
 
@@ -85,3 +85,20 @@ def test_nodes_that_could_each_go_may_not_go_together(tmp_path):
 def test_a_cluster_without_nodes(tmp_path):
     assert command(tmp_path, "plan", [pod("web")]).exit_code == 1
     assert command(tmp_path, "plan", [pod("web")], "--remove").stdout.startswith("No node could go.")
+
+
+def test_a_plan_holds_when_its_nodes_join_one_at_a_time(tmp_path):
+    """Two nodes fit these exactly, but the small pods may fill the first before the second is there."""
+    sizes = {"small": "1", "large": "3"}
+    pending = [deployment(name, replicas=2, cpu=cpu) for name, cpu in sizes.items()]
+    cluster = running(node("a"), pod("full", cpu="4", nodeName="a"), *pending)
+    assert added(plan(tmp_path, [cluster])) == {"a": 3}
+
+
+def test_a_gpu_node_is_added_only_for_pods_that_need_one(tmp_path):
+    pools = [node("plain"), node("gpu", cpu="64", allocatable={"nvidia.com/gpu": "1"})]
+    full = [pod("one", cpu="4", nodeName="plain"), pod("two", cpu="64", nodeName="gpu")]
+    web = deployment(replicas=4, cpu="2")
+    assert added(plan(tmp_path, [running(*pools, *full, web)])) == {"plain": 2}
+    train = pod("train", containers=[container(limits={"cpu": "1", "nvidia.com/gpu": "1"})])
+    assert added(plan(tmp_path, [running(*pools, *full, web, train)])) == {"gpu": 1}

@@ -99,8 +99,8 @@ def test_claims_that_need_not_wait_are_bound_to_the_smallest_volume():
     bound = {
         c["metadata"]["name"]: c["spec"].get("volumeName") for c in snapshot.all("PersistentVolumeClaim")
     }
-    assert bound == {"any": "fits", "named": "mine", "waits": None, "dynamic": None}
-    assert "claim default/dynamic: the StorageClass binds immediately" in snapshot.warnings[0]
+    assert snapshot.get("PersistentVolume", bound.pop("dynamic"))["spec"]["storageClassName"] == "cloud"
+    assert bound == {"any": "fits", "named": "mine", "waits": None}
 
 
 @pytest.mark.parametrize(

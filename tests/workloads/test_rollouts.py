@@ -52,7 +52,7 @@ def test_the_fix_of_a_stalled_rollout_frees_it():
 
 def test_an_unchanged_template_does_nothing():
     code, verdict = reported(*WEB, "-f", SAMPLES / "web.yaml")
-    assert (code, verdict["headline"]) == (0, "Passes: default/web is unchanged.")
+    assert (code, verdict["headline"].split(". ")[0]) == (0, "Passes: default/web is unchanged")
     assert simulate([WEB[1], SAMPLES / "web.yaml"]).pods == ()
 
 
@@ -186,7 +186,7 @@ def test_a_template_that_reaches_no_pod_is_not_said_to_fit(held):
 )
 def test_an_update_that_the_api_server_would_refuse_fails(before, after, field):
     verdict = rolled(before, after=after).verdict
-    assert verdict.headline == "Fails: the update of default/db is refused."
+    assert verdict.headline == f"Fails: {after['kind']} default/db is refused."
     assert f"spec.{field} cannot be changed" in verdict.problems[0].cause
 
 

@@ -50,6 +50,10 @@ def command(target: str | None, most: int, run: scheduling.RunOptions) -> None:
         what = f"{report.target.kind} {report.target.namespace}/{report.target.name}"
         amount = f"{'' if report.stop else 'at least '}{counted(report.more, 'more replica')}"
         output.show(output.styled(f"{what}: room for {amount} ({report.running:,} running).", "bold"))
+        if (hpa := report.autoscaler) and hpa.fits is not None:
+            asked = counted(hpa.max_replicas, "replica")
+            room = "which fit" if hpa.fits else f"but only {report.running + report.more:,} fit"
+            output.show(f"HorizontalPodAutoscaler {hpa.name} may ask for {asked}, {room}.")
         rows = list(report.nodes.items())
         if rows:
             output.show("", output.table(("NODE", "MORE"), rows[:_MOST_NODES], right=[1]))

@@ -50,7 +50,7 @@ class ExplainFlags:
         # What cannot be listed everywhere is listed there.
         if prefix and not workload_kind(prefix) and source.uses_cluster:
             source = replace(source, given_namespace=source.given_namespace or prefix)
-        snapshot = source.load(self.config.choice, quiet=True)
+        snapshot = source.load(self.config.choice, self.changes, quiet=True)
         policy = policy_for(self.config, snapshot, self.call_extenders)
         output.warn(*snapshot.warnings, *policy.settings.warnings)
         return snapshot, policy

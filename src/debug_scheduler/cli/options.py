@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -17,7 +17,10 @@ from debug_scheduler.cli import output
 if TYPE_CHECKING:
     from debug_scheduler.kube.credentials import Credentials
     from debug_scheduler.model.version_choice import VersionChoice
+    from debug_scheduler.objects.answers import ObjectAnswer
+    from debug_scheduler.objects.reading import Manifests
     from debug_scheduler.simulator.inputs import ClusterInput
+    from debug_scheduler.simulator.node_changes import NodeChanges
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -73,6 +76,13 @@ class Source:
     all_namespaces: bool = False
     context: str | None = None
     kubeconfig: str | None = None
+    helm_release: str | None = None
+    no_dry_run: bool = False
+    at_hpa_max: bool = False
+
+    def __post_init__(self) -> None:
+        if self.helm_release and not self.files:  # It would be an empty release, and delete everything.
+            raise click.UsageError("--helm-release needs the release's manifests; give them with -f.")
 
     @property
     def uses_cluster(self) -> bool:
@@ -94,11 +104,13 @@ class Source:
         """The only namespace to report on, or None for all. Pods of every namespace take up room."""
         return None if self.all_namespaces else self.given_namespace
 
-    def load(self, choice: VersionChoice | None = None, *, quiet: bool = False) -> ClusterInput:
+    def load(
+        self, choice: VersionChoice | None = None, changes: NodeChanges | None = None, *, quiet: bool = False
+    ) -> ClusterInput:
         """Read it, showing progress. Unless `quiet`, also show its warnings and what could not be seen."""
-        return self.reader(quiet=quiet)(choice, again=False)
+        return self.reader(changes, quiet=quiet)(choice, again=False)
 
-    def reader(self, *, quiet: bool = False) -> SnapshotReader:
+    def reader(self, changes: NodeChanges | None = None, *, quiet: bool = False) -> SnapshotReader:
         """Reads it once, so that the files can be admitted by several versions."""
         import gc
 
@@ -110,10 +122,13 @@ class Source:
         with without_gc():
             if self.uses_cluster:
                 from debug_scheduler.kube.export import take_snapshot
+                from debug_scheduler.kube.installed import with_policy_in_force
 
                 credentials = self.credentials  # A login plugin may prompt, so before the spinner.
                 with output.progress("Reading the cluster") as update:
-                    cluster = take_snapshot(credentials, self.namespace, update)
+                    cluster = with_policy_in_force(
+                        credentials, take_snapshot(credentials, self.namespace, update)
+                    )
             if self.files:
                 with output.progress("Reading files"):
                     manifests.read_files(self.files)
@@ -121,11 +136,9 @@ class Source:
         def admit(choice: VersionChoice | None, *, again: bool) -> ClusterInput:
             snapshot = cluster.under(choice) if choice else cluster
             with without_gc():
-                if self.files:
-                    # A caller that comes again may have a spinner of its own.
-                    with contextlib.nullcontext() if again else output.progress("Reading files"):
-                        given = manifests.copy() if again else manifests
-                        snapshot = snapshot.with_manifests(given, self.namespace)
+                # A caller that comes again may have a spinner of its own.
+                with contextlib.nullcontext() if again else output.progress("Applying the files"):
+                    snapshot = self._applied(snapshot, manifests.copy() if again else manifests, changes)
                 gc.freeze()  # The manifests last as long as the command, so no collection need visit them.
             if not quiet:
                 output.warn(*snapshot.warnings)
@@ -133,6 +146,31 @@ class Source:
             return snapshot
 
         return admit
+
+    def _applied(
+        self, cluster: ClusterInput, manifests: Manifests, changes: NodeChanges | None
+    ) -> ClusterInput:
+        from debug_scheduler.simulator.applying.files import ApplyOptions
+        from debug_scheduler.simulator.nodes import node_names
+
+        options = ApplyOptions(self.namespace, self.helm_release)
+        closed = [*changes.drain, *changes.outage] if changes else []
+
+        def apply(answers: Sequence[ObjectAnswer] = ()) -> ClusterInput:
+            given = (
+                cluster.with_manifests(manifests, replace(options, answers=answers))
+                if self.files
+                else cluster
+            )
+            return given.at_hpa_max() if self.at_hpa_max else given
+
+        if self.no_dry_run or not self.uses_cluster or not (manifests.documents or closed or self.at_hpa_max):
+            return apply()
+        from debug_scheduler.kube.dry_run.asking import with_dry_run
+
+        return with_dry_run(
+            self.credentials, manifests, options, apply, lambda given: node_names(given.store, closed)
+        )
 
 
 def files_option(help: str) -> _Decorator:
@@ -162,6 +200,17 @@ _FILES = (
         "--live",
         is_flag=True,
         help="Read the cluster too, and put the files on top. --context and --kubeconfig imply it.",
+    ),
+    click.option(
+        "--no-dry-run", is_flag=True, help="Do not ask the cluster's API server what it would accept."
+    ),
+    click.option(
+        "--helm-release",
+        metavar="NAME",
+        help="The files are this whole Helm release, so what they no longer hold is deleted.",
+    ),
+    click.option(
+        "--at-hpa-max", is_flag=True, help="Scale every HorizontalPodAutoscaler's target to its maximum."
     ),
 )
 

@@ -60,6 +60,8 @@ def _show(result: Plan) -> None:
         )
         flags = " ".join(shell_words("--add-node", f"{each.like}:{each.count}") for each in result.add)
         output.show(f"Checked in {counted(result.runs, 'run')} of: simulate {flags}")
+        if sum(each.count for each in result.add) > 1 and result.runs > 1:
+            output.show("In half of the runs, the nodes joined one at a time.")
     for problem in result.unhelped:
         output.show("", *render_problem(problem, result.runs))
     if result.remove:

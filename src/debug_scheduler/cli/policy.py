@@ -12,14 +12,16 @@ import click
 from debug_scheduler.cli import output
 from debug_scheduler.cli.config_options import ConfigOptions, config_options, file_argument, with_file
 from debug_scheduler.cli.options import CONFIG_FILE, Source, collected, context_option, kubeconfig_option
-from debug_scheduler.cli.policy_views import DEFAULT_LOCATION
 from debug_scheduler.errors import UserError
+from debug_scheduler.model.well_known import POLICY_CONFIG_MAP
+from debug_scheduler.model.words import listed
 
 if TYPE_CHECKING:
     from debug_scheduler.assembly import Assembler
     from debug_scheduler.config.stored import Applied, StoredPolicy
     from debug_scheduler.live.policy import ConfigMap, PolicyEditor
     from debug_scheduler.model.version_choice import VersionChoice
+    from debug_scheduler.objects.schema import Manifest
 
     _Edit = Callable[[StoredPolicy], StoredPolicy]
 
@@ -45,7 +47,7 @@ _target_options = collected(
     _Target,
     click.option(
         "--policy-configmap",
-        default=DEFAULT_LOCATION,
+        default=POLICY_CONFIG_MAP,
         show_default=True,
         metavar="NAMESPACE/NAME",
         help="The ConfigMap that the scheduler follows.",
@@ -232,11 +234,19 @@ def _show_difference(
         (name, assembler.policy(settings_of(stored.current, started, assembler, name)))
         for name, stored in (("the policy in force", before), ("the new policy", after))
     ]
-    snapshot = rescheduled(source.load())
-    output.note("Placing every pod afresh, in memory. Running pods are never moved by a change of policy.")
+    names = sorted({plan.scheduler_name for _, policy in sides for plan in policy.settings.profiles})
+
+    def is_ours(pod: Manifest) -> bool:
+        return pod["spec"].get("schedulerName") in names
+
+    given = rescheduled(source.load(), is_ours)
+    setups = [ComparedSetup(name, Start.of(given, policy)) for name, policy in sides]
+    for each in setups:
+        each.start.holds = lambda pod: not is_ours(pod)
+    output.note(
+        f"Placing the pods of {listed(names)} afresh, in memory. A new policy never moves a running pod."
+    )
     with output.progress("Scheduling") as progress:
-        report = compare(
-            *(ComparedSetup(name, Start.of(snapshot, policy)) for name, policy in sides), progress=progress
-        )
+        report = compare(*setups, counts=is_ours, progress=progress)
     output.warn(*report.warnings)
     show_comparison(report, assembler.features, assembler.features)

@@ -13,12 +13,11 @@ from debug_scheduler.cli import output
 from debug_scheduler.cli.config_options import ConfigOptions
 from debug_scheduler.cli.options import CONFIG_FILE, Source, collected, context_option, kubeconfig_option
 from debug_scheduler.errors import UserError
+from debug_scheduler.model.well_known import POLICY_CONFIG_MAP
 
 if TYPE_CHECKING:
     from debug_scheduler.config.settings import Settings
     from debug_scheduler.config.stored import Applied
-
-DEFAULT_LOCATION = "kube-system/debug-scheduler-policy"
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ whose_options = collected(
     click.option(
         "--policy-configmap",
         metavar="NAMESPACE/NAME",
-        help=f"The ConfigMap that the scheduler follows.  [default: {DEFAULT_LOCATION}]",
+        help=f"The ConfigMap that the scheduler follows.  [default: {POLICY_CONFIG_MAP}]",
     ),
     kubeconfig_option,
     context_option,
@@ -61,7 +60,7 @@ class ClusterPolicy:
         from debug_scheduler.live.policy import Location, PolicyEditor
         from debug_scheduler.model.version import found_in_cluster
 
-        self.location = Location.parse(whose.policy_configmap or DEFAULT_LOCATION)
+        self.location = Location.parse(whose.policy_configmap or POLICY_CONFIG_MAP)
         self._assembler, self._started_with = Assembler(config.plugins), str(whose.baseline or "")
 
         async def read() -> str | None:

@@ -61,7 +61,7 @@ def policy_for(
     from debug_scheduler.assembly import EXTENDERS_MAY_WRITE
 
     if config.path is None and snapshot and snapshot.scheduler_config:
-        output.note("Using the scheduler configuration found among the files.")
+        output.note("Using the scheduler configuration that came with the cluster or the files.")
     policy = load_policy(
         config.path,
         snapshot,

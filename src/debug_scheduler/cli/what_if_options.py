@@ -28,6 +28,9 @@ _DISRUPTIONS = (
         metavar="NAME|SELECTOR",
         help="Cordon nodes, and evict their pods within the budgets. Repeatable.",
     ),
+    click.option(
+        "--force", is_flag=True, help="With --drain: delete pods that nothing recreates, as kubectl does."
+    ),
     click.option("--one-at-a-time", is_flag=True, help="Drain node after node, as a pool's upgrade does."),
     click.option(
         "--surge",

@@ -134,7 +134,8 @@ class Evidence:
         return self.start.is_observed(workload)
 
     def is_simulated(self, workload: Workload) -> bool:
-        return self.ownership.maker(workload.manifest) in self._simulated
+        owners = (self.ownership.maker(workload.manifest), self.ownership.top(workload.manifest))
+        return not self._simulated.isdisjoint(owners)
 
     def reported_refusal(self, maker: Workload) -> Finding | None:
         return reported_refusal(self.store, self.start.cluster.events, maker.manifest)

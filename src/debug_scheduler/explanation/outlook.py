@@ -68,9 +68,10 @@ class Outlook:
     def framed(self, verdict: str) -> str:
         """Returns an answer's verdict with what was rehearsed, and how that ended if it failed."""
         if self.verdict is None:
-            return verdict + self._odds()
+            return verdict + self._odds() + self._unsimulated()
         headline = self.verdict.headline
         ending = "" if self.passes else f" The rehearsal {headline[0].lower()}{headline[1:]}"
+        ending += "".join(f" {ref}: {sentence(why.text)}" for ref, why in self._start.rejected.items())
         return f"In a rehearsal of {self._subject()}: {verdict}{ending}"
 
     def explain(self, asked: PodName, **options: Any) -> Explanation:
@@ -89,6 +90,9 @@ class Outlook:
         else:
             pod = self._find(asked, run)
             result = self._explain_in(run, pod, options)
+            if (tracked := run.pods.get(View(pod).uid)) and tracked.obstacle:
+                result.root_cause = RootCause.of(tracked.obstacle)
+                result.verdict += f" It would not start, since {sentence(tracked.obstacle.text)}"
             if key_of(pod)[1] != asked.name:
                 result.verdict = f"{asked.name} is replaced. {result.verdict}"
         result.verdict = self.framed(result.verdict)
@@ -98,7 +102,7 @@ class Outlook:
     def _played(self) -> tuple[Run, Ending] | None:
         if self._runs is None:
             start = self._start
-            makes_pods = start.due() or start.store.from_files(kinds.POD)
+            makes_pods = start.due() or start.next_runs() or start.store.from_files(kinds.POD)
             self._retried = self._fitting_nowhere() if makes_pods else set()
             has_work = makes_pods or self._has_new_nodes or uncounted_budgets(start.store)
             if not has_work and all(map(self._holds, self._given.pending_pods)):
@@ -114,6 +118,10 @@ class Outlook:
         )
         tried = ((pods, evidence.attempt(pods[0])) for pods in groups)
         return {Ref.of(pod) for pods, first in tried if not (first.node or first.victims) for pod in pods}
+
+    def _unsimulated(self) -> str:
+        refs = list(map(str, self._given.store.applied.unsimulated))
+        return f" Not checked: {listed(refs)}, which could make pods." if refs else ""
 
     def _odds(self) -> str:
         """Returns a sentence if other runs ended better than the one that is explained."""

@@ -189,10 +189,17 @@ class Api:
     """
 
     def __init__(
-        self, credentials: Credentials, qps: float = 0, burst: int = 0, *, read_only: bool = False
+        self,
+        credentials: Credentials,
+        qps: float = 0,
+        burst: int = 0,
+        *,
+        read_only: bool = False,
+        is_dry_run: bool = False,
     ) -> None:
+        """If it `is_dry_run`, every write asks the server to store nothing."""
         self.credentials = credentials
-        self.read_only = read_only
+        self.read_only, self.is_dry_run = read_only, is_dry_run
         self.write_guard: Callable[[], bool] = lambda: True
         self._prefix = URL(credentials.server).raw_path.rstrip("/")
         self._buckets = (TokenBucket(qps, burst), TokenBucket(qps, burst)) if qps > 0 else None
@@ -284,6 +291,8 @@ class Api:
     ) -> aiohttp.ClientResponse:
         """Returns a successful response whose body is still to be read."""
         session = self._lease_session if path.startswith(_LEASES) else self._session
+        if self.is_dry_run and method != "GET":
+            params = {**(params or {}), "dryRun": "All"}
         login = await self.credentials.login()
         refused: Login | None = None
         while True:

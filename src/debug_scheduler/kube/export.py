@@ -25,7 +25,7 @@ from debug_scheduler.model.version import Version
 from debug_scheduler.objects import events
 from debug_scheduler.objects.recording import change_line, deletion_line, header_line, synced_line
 from debug_scheduler.objects.schema import Manifest, scrubbed
-from debug_scheduler.objects.store import changed, key_of
+from debug_scheduler.objects.store import changed, controller_of, key_of
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.workloads.registry import type_named
 
@@ -97,7 +97,8 @@ def _manifest(kind: Kind, raw: bytes | msgspec.Raw) -> Manifest:
     if kind in (kinds.RESOURCE_CLAIM, kinds.DEVICE_CLASS):  # They hold drivers' parameters as written.
         raw = repaired(bytes(raw))
     manifest: Manifest = {"apiVersion": kind.api_version, "kind": kind.name} | msgspec.json.decode(raw)
-    manifest["metadata"].pop("managedFields", None)
+    if kind in (kinds.EVENT, kinds.NODE, kinds.POD) or controller_of(manifest):
+        manifest["metadata"].pop("managedFields", None)  # Of the others, they tell what was applied.
     # As when reading files. Pods and nodes are too many to walk, and have no null that matters.
     return manifest if kind in (kinds.POD, kinds.NODE) else without_nulls(manifest)
 

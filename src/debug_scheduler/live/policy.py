@@ -18,13 +18,12 @@ from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import MERGE_PATCH, Api, ApiError
 from debug_scheduler.kube.reflector import Reflector, Sink
 from debug_scheduler.live.service import SchedulerService
-from debug_scheduler.model.kinds import Kind
+from debug_scheduler.model.kinds import CONFIG_MAP
 from debug_scheduler.model.permission import Permission
 from debug_scheduler.model.records import Metadata, Part
 
 log = structlog.get_logger(__name__)
 
-CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps", True)
 APPLIED, REFUSED = "PolicyApplied", "PolicyRefused"
 
 

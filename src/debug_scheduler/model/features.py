@@ -201,6 +201,15 @@ class Features:
         "a victim that is still at PreBind is requeued, not deleted", since="1.36"
     )
 
+    # Controllers and the API server, in rehearsals.
+    stateful_sets_have_max_unavailable: bool = _entry(
+        "a StatefulSet's rollout follows maxUnavailable", since="1.37", gate="MaxUnavailableStatefulSet"
+    )
+    suspended_jobs_may_be_resized: bool = _entry(
+        "a suspended Job's resources may change, and so may its rules for nodes after it has run",
+        since="1.36",
+    )
+
     # Messages.
     taint_message_names_the_taint: bool = _entry("the message for a taint names it", until="1.34.1")
     message_counts_unnamed_nodes: bool = _entry(

@@ -42,6 +42,7 @@ HISTORY = {
     "DynamicResourceAllocation": GateHistory(26, 32, 34, 35),
     "InPlacePodLevelResourcesVerticalScaling": GateHistory(35, 36),
     "InPlacePodVerticalScaling": GateHistory(27, 33, 35, 35),
+    "MaxUnavailableStatefulSet": GateHistory(24, 35),
     "NodeDeclaredFeatures": GateHistory(35, 36),
     "NominatedNodeNameForExpectation": GateHistory(34, 35),
     "PodLevelResources": GateHistory(32, 34),

@@ -62,13 +62,18 @@ SUPPORTING = (PRIORITY_CLASS, RUNTIME_CLASS, LIMIT_RANGE, CLAIM_TEMPLATE, DEPLOY
 
 DECIDING = (*WATCHED, *SUPPORTING)
 
-# What only explanations read. Most answers do without them, so a gap in these is not announced.
+# What only explanations and rehearsals read. Most answers do without them, so a gap is not announced.
 RESOURCE_QUOTA = Kind("ResourceQuota", "v1", "resourcequotas", True)
 CRON_JOB = Kind("CronJob", "batch/v1", "cronjobs", True)
+POD_AUTOSCALER = Kind("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", True)
 SERVICE_ACCOUNT = Kind("ServiceAccount", "v1", "serviceaccounts", True)
 LEASE = Kind("Lease", "coordination.k8s.io/v1", "leases", True)
 EVENT = Kind("Event", "v1", "events", True)
-CONTEXT = (RESOURCE_QUOTA, CRON_JOB, SERVICE_ACCOUNT, LEASE, EVENT)
+CONTEXT = (RESOURCE_QUOTA, CRON_JOB, POD_AUTOSCALER, SERVICE_ACCOUNT, LEASE, EVENT)
 HEARTBEAT_NAMESPACE = "kube-node-lease"  # Its Leases, one for each node, are left out.
+
+# These are only ever asked for by name.
+CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps", True)
+SECRET = Kind("Secret", "v1", "secrets", True)
 
 BY_NAME = {kind.name: kind for kind in (*DECIDING, *CONTEXT)}

@@ -14,3 +14,13 @@ def merge_patch(target: Any, patch: Any) -> Any:
         else:
             merged[key] = merge_patch(merged.get(key), value)
     return merged
+
+
+def merge_patch_between(old: Any, new: Any) -> Any:
+    """Returns the JSON merge patch that turns one value into the other."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    patch = {
+        key: merge_patch_between(old.get(key), value) for key, value in new.items() if value != old.get(key)
+    }
+    return dict.fromkeys(key for key in old if key not in new) | patch

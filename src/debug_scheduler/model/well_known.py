@@ -1,5 +1,6 @@
 """Well-known taints, labels and resources: of Kubernetes, clouds, autoscalers and drivers."""
 
+import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -92,6 +93,7 @@ SERVERLESS_TAINTS = {
         "as Fargate takes pods only when they are created; or add a node group"
     ),
 }
+POLICY_CONFIG_MAP = "kube-system/debug-scheduler-policy"  # Where the usual release keeps its policy.
 POD_SECURITY_LEVEL = "pod-security.kubernetes.io/enforce"  # A namespace's label.
 CONTROL_PLANE_TAINTS = (CONTROL_PLANE, "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd")
 
@@ -147,6 +149,13 @@ def passing_taint(key: str) -> PassingTaint | None:
 
 def how_to_provide(resource: str) -> str:
     return next((step for name, step in PROVIDED_BY.items() if fnmatchcase(resource, name)), "")
+
+
+def is_accelerator(resource: str) -> bool:
+    """Other extended resources, such as network interfaces, do not make a node expensive."""
+    return "/" in resource and bool(
+        re.search("gpu|tpu|fpga|neuron|gaudi|nvidia|ascend|npu|accelerator", resource.lower())
+    )
 
 
 def current_name(name: str) -> str:

@@ -27,6 +27,28 @@ def claim_from(kind: kinds.Kind, template: Manifest, **metadata: object) -> Mani
     )
 
 
+def own_claims(store: Store, pod: Manifest) -> list[Manifest]:
+    """Returns the claims that controllers make for a pod, as they are made."""
+    return [*ephemeral_claims(pod), *device_claims(store, pod).values()]
+
+
+def device_claims(store: Store, pod: Manifest) -> dict[str, Manifest]:
+    """Returns the ResourceClaims of a pod's templates, by their names within the pod."""
+    (namespace, name), made = key_of(pod), {}
+    statuses = pod.get("status", {}).get("resourceClaimStatuses", ())
+    named = {each["name"]: each.get("resourceClaimName") for each in statuses}
+    for wanted in pod["spec"].get("resourceClaims", ()):
+        if template := store.get(
+            kinds.CLAIM_TEMPLATE, wanted.get("resourceClaimTemplateName", ""), namespace
+        ):
+            made[wanted["name"]] = claim_from(
+                kinds.RESOURCE_CLAIM, template["spec"],
+                name=named.get(wanted["name"]) or f"{name}-{wanted['name']}", namespace=namespace,
+                ownerReferences=owned_by(pod),
+            )  # fmt: skip
+    return made
+
+
 def ephemeral_claims(pod: Manifest) -> list[Manifest]:
     namespace, name = key_of(pod)
     return [

@@ -1,9 +1,10 @@
 """Finds the manifests in documents: single objects, Lists, and our own or the simulator's snapshots."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from debug_scheduler.documents import reading
 from debug_scheduler.errors import UserError
@@ -14,10 +15,9 @@ from debug_scheduler.model.version import Version
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects import device_betas, events
 from debug_scheduler.objects.schema import BUILT_IN_KINDS, Checker, Manifest, shallow
-from debug_scheduler.objects.store import clone, is_from_cluster
+from debug_scheduler.objects.store import Ref, clone, group_in, is_from_cluster, is_stored, kind_in
 from debug_scheduler.objects.strays import (
     looks_like_manifests,
-    may_make_pods,
     names_a_kind_that_is_read,
     without_logs,
 )
@@ -39,6 +39,21 @@ _BUILT_IN_GROUPS = {kind.group for kind in kinds.BY_NAME.values()} | {"extension
 _MAX_WARNINGS = 20
 
 
+class Document(NamedTuple):
+    """An object as its file holds it. No API server has seen it, or its kind is not read."""
+
+    written: Manifest
+    place: int | None  # Of its checked copy among the `objects`, if it has one.
+
+    def ref(self, namespace: str) -> Ref:
+        """`namespace` is for one that names none. Its name is empty if the API server is to make one."""
+        metadata = self.written.get("metadata")
+        metadata = metadata if isinstance(metadata, dict) else {}
+        kind = kinds.BY_NAME.get(name := kind_in(self.written))
+        home = "" if kind and not kind.namespaced else str(metadata.get("namespace") or namespace)
+        return Ref(name, home, str(metadata.get("name") or ""))
+
+
 @dataclass
 class Manifests:
     """Checked copies of what some files hold, before the API server's defaults."""
@@ -50,7 +65,7 @@ class Manifests:
     unseen: list[Unseen] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
-    unsimulated: list[str] = field(default_factory=list)  # The titles of skipped objects that may make pods.
+    documents: list[Document] = field(default_factory=list)
     is_stripped: bool = False  # Whether some came from a snapshot, which keeps few annotations.
     _listed: set[str] = field(default_factory=set)  # Kinds that were given, if only as an empty typed list.
     _checker: Checker = field(default_factory=Checker)
@@ -133,6 +148,9 @@ class Manifests:
             if implied:
                 self._listed.add(kind[:-4])
             self._add_items(document.get("items"), where, depth, implied)
+        elif kind.endswith("List") and isinstance(document.get("items"), list) and _is_unread(document):
+            implied = {"apiVersion": document.get("apiVersion"), "kind": kind[:-4]}
+            self._add_items(document["items"], where, depth, implied)
         else:
             self._add_object(document, where)
 
@@ -196,8 +214,7 @@ class Manifests:
             kind = _kind_of(document)
             if kind is None:
                 self.skipped[document["kind"]] += 1
-                if may_make_pods(document):
-                    self.unsimulated.append(title(document))
+                self.documents.append(Document(shallow(document), None))
                 return
             manifest, doubts = self._checker.check(document, kind.name)
             metadata = manifest.get("metadata", {})
@@ -213,11 +230,17 @@ class Manifests:
         if _is_noise(manifest):
             return
         manifest["apiVersion"] = kind.api_version
+        if not is_stored(manifest):
+            self.documents.append(Document(document, len(self.objects)))
         self.objects.append((where, manifest))
         for doubt in doubts:
             if doubt not in self._doubts and len(self._doubts) < _MAX_WARNINGS:
                 self._doubts.add(doubt)
                 self.warnings.append(f"{where}: {title(manifest)}: {doubt}")
+
+
+def _is_unread(typed_list: Manifest) -> bool:
+    return "." in group_in(typed_list) or typed_list["kind"][:-4] in BUILT_IN_KINDS
 
 
 def _is_noise(manifest: Manifest) -> bool:
@@ -245,7 +268,7 @@ def _kind_of(document: Manifest) -> kinds.Kind | None:
         if is_read and name.removesuffix("List") not in BUILT_IN_KINDS:
             raise InvalidManifest(f"unknown kind; did you mean {meant}?", "kind")
         return None
-    if group == kind.group and "/v1beta" in str(api_version):
+    if group == kind.group and (re.search("/v[12]beta", str(api_version)) or api_version == "autoscaling/v1"):
         return kind
     raise InvalidManifest(f"must be {kind.api_version}", "apiVersion")
 

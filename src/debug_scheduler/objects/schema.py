@@ -51,8 +51,10 @@ _KEPT_ANNOTATIONS = (
     "cluster-autoscaler.kubernetes.io/scale-down-disabled",
     "controller.kubernetes.io/pod-deletion-cost",
     "deployment.kubernetes.io/revision",
+    "helm.sh/resource-policy",
     "karpenter.sh/do-not-disrupt",
     "kubernetes.io/config.mirror",
+    "meta.helm.sh/release-",
     "pv.kubernetes.io/",
     "resource.kubernetes.io/",
     "scheduler.alpha.kubernetes.io/",
@@ -65,7 +67,11 @@ _KEPT_ANNOTATIONS = (
     "volume.kubernetes.io/",
 )
 RESULT_ANNOTATIONS = _KEPT_ANNOTATIONS[:3]
-TEMPLATE_DIGEST = "debug-scheduler/template-digest"  # On a snapshot's workloads.
+# A snapshot's notes on what it leaves out. They hold for the object as it was, and for no later version.
+TEMPLATE_DIGEST = "debug-scheduler/template-digest"
+APPLIED_FIELDS = "debug-scheduler/applied-fields"
+POD_SECURITY_VIOLATIONS = "debug-scheduler/pod-security-violations"
+SNAPSHOT_NOTES = (TEMPLATE_DIGEST, APPLIED_FIELDS, POD_SECURITY_VIOLATIONS)
 
 
 class Checker:

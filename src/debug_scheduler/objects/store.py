@@ -3,8 +3,9 @@
 import copy
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -12,6 +13,9 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.unseen import Unseen
+from debug_scheduler.objects.answers import PodAnswer
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.releases import Phase
 from debug_scheduler.objects.schema import Manifest
 
 _UID_SPACE = uuid.UUID("5d0f6d5e-8f0b-4a53-9c0e-3b1d7a6c2e41")
@@ -28,7 +32,7 @@ class Ref(NamedTuple):
         return cls(manifest["kind"], metadata.get("namespace", ""), metadata["name"])
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name}"
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
 
 class Source(Enum):
@@ -38,6 +42,21 @@ class Source(Enum):
     FILE = "A file asks for it, and no API server has seen it."
     DESCRIBED = "A file describes it as existing, such as a hand-written pod that has a node."
     SIMULATION = "The simulator has created or applied it."
+
+
+@dataclass(frozen=True)
+class Applied:
+    """What applying the files does, besides storing their objects."""
+
+    refused: Mapping[Ref, Finding] = field(default_factory=dict)
+    accepted: frozenset[Ref] = frozenset()  # By a real API server, which knows better than we do.
+    deleted: tuple[Ref, ...] = ()  # A workload among them stays in the store until a run has ended its pods.
+    hooks: Mapping[Ref, Phase] = field(default_factory=dict)  # Jobs that run to their end, one by one.
+    unsimulated: tuple[Ref, ...] = ()  # Changed objects that may make pods, of kinds that are not read.
+    notes: tuple[str, ...] = ()
+    pods: Mapping[Ref, PodAnswer] = field(default_factory=dict)  # By workload, or for a bare pod.
+    has_objects: bool = False
+    server_asked: Literal["no", "partly", "yes"] = "no"
 
 
 class Store:
@@ -54,7 +73,10 @@ class Store:
         self.features = Features()  # Of the API server that admits new objects.
         self.earlier: Mapping[Ref, Manifest] = {}  # The workloads that were given again, as they were before.
         self.is_stripped = False  # Whether objects came from a snapshot file, which keeps few annotations.
-        self.unsimulated: tuple[str, ...] = ()  # Objects in the files that may make pods, and are not read.
+        self.applied = Applied()
+        # What existed before the files replaced or deleted it. A quota's status still includes these.
+        self.superseded: Mapping[Ref, Manifest] = {}
+        self.others: Mapping[Ref, Manifest] = {}  # A dump's objects of the kinds that are not read.
 
     def source(self, manifest: Manifest) -> Source:
         recorded = self._sources[manifest["kind"]].get(key_of(manifest))
@@ -70,7 +92,7 @@ class Store:
 
     def mark_applied(self) -> None:
         """A simulation has carried out all that the files asked for."""
-        self.earlier = {}
+        self.earlier, self.applied = {}, Applied()
         for kind in [kind for kind, sources in self._sources.items() if Source.FILE in sources.values()]:
             self._sources[kind] = dict.fromkeys(self._sources[self._writable(kind)], Source.SIMULATION)
 
@@ -163,16 +185,22 @@ def is_stored(manifest: Manifest) -> bool:
 
 
 def controller_of(manifest: Manifest) -> Ref | None:
-    """Returns the controlling owner. Its kind has the API group too where the name alone would mislead."""
     metadata = manifest["metadata"]
     for owner in metadata.get("ownerReferences", ()):
         if owner.get("controller"):
-            kind, group = owner["kind"], owner.get("apiVersion", "").rpartition("/")[0]
-            is_namesake = "." in group and kind in kinds.BY_NAME and group != kinds.BY_NAME[kind].group
-            return Ref(
-                f"{kind}.{group}" if is_namesake else kind, metadata.get("namespace", ""), owner["name"]
-            )
+            return Ref(kind_in(owner), metadata.get("namespace", ""), owner["name"])
     return None
+
+
+def group_in(reference: Manifest) -> str:
+    return str(reference.get("apiVersion") or "").rpartition("/")[0]
+
+
+def kind_in(reference: Manifest) -> str:
+    """Returns the kind of an object or a reference, with its API group where the name alone would mislead."""
+    kind, group = str(reference["kind"]), group_in(reference)
+    is_namesake = "." in group and kind in kinds.BY_NAME and group != kinds.BY_NAME[kind].group
+    return f"{kind}.{group}" if is_namesake else kind
 
 
 def owned_by(owner: Manifest) -> list[Manifest]:

@@ -1,34 +1,15 @@
-"""What is skipped: files that hold no manifests, and objects of the kinds that are not read."""
+"""What is skipped: logs, and files that hold no manifests."""
 
 import re
 from typing import Any
 
 from debug_scheduler.model import kinds
-from debug_scheduler.objects.schema import BUILT_IN_KINDS, Manifest
 
 # `kubectl cluster-info dump` prints each container's log between the lists.
 _LOG = re.compile(
     r"^==== START (logs for [^\r\n]*) ====\r?$.*?(?:==== END \1 ====|\Z)", re.MULTILINE | re.DOTALL
 )
 _KIND = re.compile(r"""(?:^(?:- |  )?kind|"kind") *: *["']?(\w+)""", re.MULTILINE)
-# Common custom kinds that configure something that already runs. Any other may have an operator behind it.
-_MAKE_NO_PODS = {
-    "bitnami.com": "SealedSecret",
-    "cert-manager.io": "Certificate ClusterIssuer Issuer",
-    "cilium.io": "CiliumClusterwideNetworkPolicy CiliumNetworkPolicy",
-    "cloud.google.com": "BackendConfig",
-    "external-secrets.io": "ClusterSecretStore ExternalSecret SecretStore",
-    "gateway.networking.k8s.io": "GRPCRoute HTTPRoute ReferenceGrant TCPRoute TLSRoute UDPRoute",
-    "kustomize.config.k8s.io": "Component Kustomization",
-    "monitoring.coreos.com": "AlertmanagerConfig PodMonitor Probe PrometheusRule ScrapeConfig ServiceMonitor",
-    "networking.gke.io": "FrontendConfig ManagedCertificate",
-    "networking.istio.io": "DestinationRule EnvoyFilter Gateway ServiceEntry Sidecar VirtualService",
-    "route.openshift.io": "Route",
-    "secrets-store.csi.x-k8s.io": "SecretProviderClass",
-    "security.istio.io": "AuthorizationPolicy PeerAuthentication RequestAuthentication",
-    "traefik.io": "IngressRoute Middleware",
-    "troubleshoot.sh": "SupportBundle",
-}
 
 
 def without_logs(text: str) -> str:
@@ -53,12 +34,3 @@ def looks_like_manifests(document: Any) -> bool:
     marks = document.keys() & {"apiVersion", "kind", "metadata", "spec", "items"}
     is_object = len(marks) > 1 and bool(marks & {"kind", "metadata"})
     return is_object or document.keys() >= {"pods", "nodes"}
-
-
-def may_make_pods(document: Manifest) -> bool:
-    kind, group = document["kind"], str(document.get("apiVersion")).rpartition("/")[0]
-    if kind.endswith("List") and "items" in document:
-        return bool(document["items"]) and may_make_pods({"apiVersion": f"{group}/", "kind": kind[:-4]})
-    if kind in BUILT_IN_KINDS and ("." not in group or group.endswith(".k8s.io")):
-        return bool(kind == "HorizontalPodAutoscaler")
-    return "." in group and kind not in _MAKE_NO_PODS.get(group, "").split()

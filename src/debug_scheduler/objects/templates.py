@@ -29,6 +29,10 @@ _DEFAULTS = {
     "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File",
     "timeoutSeconds": 1, "tty": False, "volumeMode": "Filesystem",
 }  # fmt: skip
+_GENERATED_LABELS = (
+    "pod-template-hash", "controller-uid", "job-name", "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-name",
+)  # fmt: skip
 _USERS_KEYS = ("labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes")
 
 
@@ -39,18 +43,18 @@ def compare_templates(old: Manifest, new: Manifest) -> TemplateMatch:
         return "different"
     restarted = _annotations(new).get(_RESTARTED_AT)
     if restarted and not is_from_cluster(new) and restarted != _annotations(old).get(_RESTARTED_AT):
-        return "different" if _is_whole(old) else "unknown"
+        return "different" if is_whole(old) else "unknown"
     before, after = digest_of(old), digest_of(new)
     if before and after:
         return "same" if before == after else "different"
-    return "unknown" if _is_whole(new) and _plain_template(_template(new)) != visible else "same"
+    return "unknown" if is_whole(new) and _plain_template(_template(new)) != visible else "same"
 
 
 def digest_of(workload: Manifest) -> str | None:
     """Returns a digest of the whole template. It has 32 bits, as `pod-template-hash` has."""
     if recorded := workload["metadata"].get("annotations", {}).get(TEMPLATE_DIGEST):
         return str(recorded)
-    if not _is_whole(workload):
+    if not is_whole(workload):
         return None
     encoded = msgspec.json.encode(_plain_template(_template(workload)), order="sorted")
     return f"{zlib.crc32(encoded):08x}"
@@ -87,7 +91,7 @@ def _pull_policy(image: str) -> str:
 
 
 def _template(workload: Manifest) -> Manifest:
-    template: Manifest = workload["spec"].get("template", {"spec": {}})
+    template: Manifest = workload["spec"].get("jobTemplate", workload)["spec"].get("template", {"spec": {}})
     return template
 
 
@@ -96,7 +100,7 @@ def _annotations(workload: Manifest) -> Manifest:
     return annotations
 
 
-def _is_whole(workload: Manifest) -> bool:
+def is_whole(workload: Manifest) -> bool:
     """An API server gives every template a `dnsPolicy`, which snapshots leave out."""
     if TEMPLATE_DIGEST in workload["metadata"].get("annotations", ()):
         return False
@@ -117,7 +121,7 @@ def _plain_template(template: Manifest) -> Manifest:
         spec.setdefault("serviceAccountName", account)
     plain: Manifest = without_defaults(
         {
-            "labels": {k: v for k, v in metadata.get("labels", {}).items() if k != "pod-template-hash"},
+            "labels": {k: v for k, v in metadata.get("labels", {}).items() if k not in _GENERATED_LABELS},
             "annotations": {k: v for k, v in metadata.get("annotations", {}).items() if k != _RESTARTED_AT},
             "spec": spec,
         }

@@ -70,6 +70,8 @@ RANGES: dict[str, tuple[int, int]] = {
     "DeploymentSpec.replicas": (0, _INT32),
     "DeviceSubRequest.count": (0, _INT32),
     "ExactDeviceRequest.count": (0, _INT32),
+    "HorizontalPodAutoscalerSpec.maxReplicas": (1, _INT32),
+    "HorizontalPodAutoscalerSpec.minReplicas": (0, _INT32),
     "JobSpec.completions": (0, _INT32),
     "JobSpec.parallelism": (0, _INT32),
     "PodSpec.priority": (-_INT32 - 1, _INT32),

@@ -19,6 +19,12 @@ class Stop(Shape):
     reasons: dict[str, int]  # Nodes, by the text of their first failing filter.
 
 
+class Autoscaler(Shape):
+    name: str
+    max_replicas: int
+    fits: bool | None  # Whether there is room for that many. None if counting ended before that was known.
+
+
 class Capacity(Report):
     kind: Literal["Capacity"] = "Capacity"
     target: Target
@@ -26,5 +32,6 @@ class Capacity(Report):
     more: int
     nodes: dict[str, int]  # Where the further replicas go.
     stop: Stop | None  # None if counting ended at the limit.
+    autoscaler: Autoscaler | None = None  # The target's HorizontalPodAutoscaler.
     warnings: list[str]
     kubernetes_version: str

@@ -6,6 +6,10 @@ from debug_scheduler.model.words import capitalised, counted, listed
 from debug_scheduler.reports.verdict import Nodes, Problem, Unchecked, Verdict
 
 _OPENINGS = {"passes": "Passes", "fails": "Fails", "mayFail": "May stall"}
+_CAVEATS = {
+    "no": "The API server was not asked, and may still refuse it",
+    "partly": "The API server was not asked about all of it",
+}
 
 
 def headline(verdict: Verdict, *, is_played_once: bool) -> str:
@@ -15,12 +19,16 @@ def headline(verdict: Verdict, *, is_played_once: bool) -> str:
     if verdict.outcome == "passes" and (verdict.unchecked or verdict.absent_kinds):
         opening = "Passes as far as it was checked"
     parts = list(_troubles(verdict)) or list(_successes(verdict))
+    is_in_doubt = verdict.outcome == "mayFail" and not verdict.failed_runs
     sentences = [
         f"{opening}: {'; '.join(parts)}",
         *_costs(verdict),
-        *doubts(verdict.unchecked, verdict.absent_kinds),
+        *doubts(
+            [each for each in verdict.unchecked if not (is_in_doubt and each.counts)], verdict.absent_kinds
+        ),
+        *filter(None, [server_caveat(verdict)]),
     ]
-    if verdict.outcome == "mayFail":
+    if verdict.outcome == "mayFail" and verdict.failed_runs:
         sentences.insert(
             1, f"It depends on ties and timing: {verdict.failed_runs} of {verdict.runs} runs end so"
         )
@@ -29,8 +37,13 @@ def headline(verdict: Verdict, *, is_played_once: bool) -> str:
     return " ".join(f"{capitalised(each)}." for each in sentences)
 
 
+def server_caveat(verdict: Verdict) -> str:
+    """Returns a sentence without its full stop, for a pass that no dry run confirms."""
+    return _CAVEATS.get(verdict.server_asked or "", "") if verdict.passes else ""
+
+
 def name_of(problem: Problem) -> str:
-    return f"{problem.namespace}/{problem.name}"
+    return f"{problem.namespace}/{problem.name}".removeprefix("/")
 
 
 def _troubles(verdict: Verdict) -> Iterator[str]:
@@ -47,7 +60,7 @@ def _troubles(verdict: Verdict) -> Iterator[str]:
     stalled = [
         each
         for each in problems
-        if (each.kind, each.namespace, each.name) in rolling and each.stage != "drain"
+        if (each.kind, each.namespace, each.name) in rolling and each.stage != "drain" and each.count
     ]
     if names := list(dict.fromkeys(map(name_of, stalled))):
         yield f"the rollout of {listed(names)} stalls"
@@ -56,15 +69,19 @@ def _troubles(verdict: Verdict) -> Iterator[str]:
         ("unscheduled", "finds no node", "find no node"),
         ("refused", "is refused", "are refused"),
         ("waiting", "is not replaced", "are not replaced"),
+        ("placed", "does not start", "do not start"),
     ):
         if found := [each for each in others if each.stage == stage and each.count]:
             total, names = sum(each.count for each in found), list(map(name_of, found))
             is_bare = all(each.kind == "Pod" for each in found)
             subject = listed(names) if is_bare else f"{counted(total, 'pod')} of {listed(names)}"
             yield f"{subject} {one if total == 1 else many}"
-    if rejected := [name_of(each) for each in others if not each.count]:
-        yield f"the update of {listed(rejected)} is refused"
-    if asked := [reason for reason in verdict.reasons if reason != "stall"]:
+    if rejected := [f"{each.kind} {name_of(each)}" for each in others if not each.count]:
+        yield f"{listed(rejected)} {'are' if rejected[1:] else 'is'} refused"
+    unsimulated = [each.what for each in verdict.unchecked if each.counts]
+    if verdict.outcome == "mayFail" and not verdict.failed_runs:
+        yield f"{listed(unsimulated)} could make pods, which were not simulated"
+    elif asked := [reason for reason in verdict.reasons if reason != "stall"]:
         yield f"it meets --fail-on {','.join(asked)}"
 
 
@@ -98,6 +115,8 @@ def _costs(verdict: Verdict) -> Iterator[str]:
         budgets = [b for b in verdict.broken_budgets if (b.runs == verdict.runs) == is_certain]
         if names := [f"{each.namespace}/{each.name}" for each in budgets]:
             costs.append(f"{verb} the budget{'s' * bool(names[1:])} {listed(names)}")
+    if verdict.deleted:
+        costs.append(f"deletes {listed(verdict.deleted)}")
     if verdict.lost_pods:
         costs.append(f"loses {counted(len(verdict.lost_pods), 'pod')} that nothing recreates")
     if verdict.lost_local_data:

@@ -5,8 +5,8 @@ from typing import Literal
 from debug_scheduler.reports.base import Report, Shape
 
 # unscheduled: no node takes its pods. refused: the API server does not. waiting: its controller waits for a
-# pod. drain: its pods cannot be evicted.
-Stage = Literal["unscheduled", "refused", "waiting", "drain"]
+# pod. drain: its pods cannot be evicted. placed: its pods get a node, and do not start.
+Stage = Literal["unscheduled", "refused", "waiting", "drain", "placed"]
 RolloutState = Literal["complete", "stalled", "unchanged", "untried"]
 
 
@@ -15,7 +15,7 @@ class Problem(Shape):
     namespace: str
     name: str
     stage: Stage
-    count: int  # Pods. It is 0 if the update itself is refused.
+    count: int  # Pods. It is 0 if the object itself is refused.
     pods: list[str]  # The first few that wait, or are in the way.
     code: str
     cause: str
@@ -54,7 +54,7 @@ class BrokenBudget(Shape):
     namespace: str
     name: str
     rule: str
-    cause: str  # `preemption`, `outage`, `removal` or `change`.
+    cause: str  # `preemption`, `outage`, `removal`, `taint` or `change`.
     pods: list[str]
     runs: int
 
@@ -62,13 +62,14 @@ class BrokenBudget(Shape):
 class Unchecked(Shape):
     what: str
     why: str
+    counts: bool = False  # Whether it keeps the change from passing.
 
 
 class Verdict(Report):
     kind: Literal["Verdict"] = "Verdict"
     outcome: Literal["passes", "fails", "mayFail"]
     headline: str = ""
-    reasons: list[str]  # `stall`, and those of `--fail-on` that were met.
+    reasons: list[str]  # `stall`, `unchecked`, and those of `--fail-on` that were met.
     runs: int
     failed_runs: int
     problems: list[Problem]
@@ -76,11 +77,14 @@ class Verdict(Report):
     nodes: Nodes
     preempted: list[Preempted]
     broken_budgets: list[BrokenBudget]
+    deleted: list[str]  # What the Helm release no longer holds.
     lost_pods: list[str]
     lost_local_data: list[str]
     unchecked: list[Unchecked]
     absent_kinds: list[str]
     notes: list[str]
+    # Whether a dry run answered for what the files ask. None if they ask for nothing.
+    server_asked: Literal["yes", "partly", "no"] | None
     kubernetes_version: str
 
     @property

@@ -18,11 +18,13 @@ _STAGES = {
     "refused": "refused",
     "waiting": "not replaced",
     "drain": "not evicted",
+    "placed": "not started",
 }
 _CAUSES = {
     "preemption": "Preemption takes",
     "outage": "The outage takes",
     "removal": "The removal takes",
+    "taint": "The NoExecute taint takes",
     "change": "The change leaves too few ready pods",
 }
 
@@ -39,30 +41,35 @@ def render_verdict(verdict: Verdict) -> Iterator[RenderableType]:
         yield _line(
             f"And {counted(len(counting) - _MOST, 'more workload')}, which --verdict lists.", style="dim"
         )
-    facts = [
+    if facts := facts_of(verdict):
+        yield Text()
+        yield from map(_line, facts)
+
+
+def facts_of(verdict: Verdict) -> list[str]:
+    """Returns a sentence or two for each thing that the verdict holds besides its problems."""
+    return [
         *(_rollout(each) for each in verdict.rollouts if each.state == "complete"),
         *(_budget(each, verdict.runs) for each in verdict.broken_budgets),
         *_losses(verdict),
         *(f"Not checked: {each.what}: {sentence(each.why)}" for each in verdict.unchecked),
         *verdict.notes,
     ]
-    if facts:
-        yield Text()
-        yield from map(_line, facts)
 
 
 def _line(text: str, indent: int = 0, style: str = "") -> RenderableType:
     return Padding.indent(Text(printable(text), style), indent)
 
 
-def render_problem(problem: Problem, runs: int) -> Iterator[RenderableType]:
+def title_of(problem: Problem, runs: int) -> str:
     what = f": {counted(problem.count, 'pod')} {_STAGES[problem.stage]}" if problem.count else ""
-    remarks = ["already stuck"] * problem.already_stuck + [f"in {problem.runs} of {runs} runs"] * (
-        problem.runs < runs
-    )
-    yield _line(
-        f"{problem.kind} {name_of(problem)}{what}" + "".join(f", {each}" for each in remarks), style="bold"
-    )
+    remarks = ["already stuck"] * problem.already_stuck
+    remarks += [f"in {problem.runs} of {runs} runs"] * (problem.runs < runs)
+    return f"{problem.kind} {name_of(problem)}{what}" + "".join(f", {each}" for each in remarks)
+
+
+def render_problem(problem: Problem, runs: int) -> Iterator[RenderableType]:
+    yield _line(title_of(problem, runs), style="bold")
     yield _line(sentence(capitalised(problem.cause)), 2)
     if problem.next_step:
         yield _line(f"Next step: {sentence(capitalised(problem.next_step))}", 2)
@@ -87,8 +94,7 @@ def _budget(budget: BrokenBudget, runs: int) -> str:
 def _losses(verdict: Verdict) -> Iterator[str]:
     is_drain = bool(verdict.nodes.drained)
     if verdict.lost_pods:
-        flag = " kubectl drain needs --force." * is_drain
-        yield f"Lost, as nothing recreates them: {listed(verdict.lost_pods, most=_MOST)}.{flag}"
+        yield f"Lost, as nothing recreates them: {listed(verdict.lost_pods, most=_MOST)}."
     if verdict.lost_local_data:
         flag = " kubectl drain needs --delete-emptydir-data." * is_drain
         yield f"These lose their emptyDir volumes: {listed(verdict.lost_local_data, most=_MOST)}.{flag}"

@@ -11,7 +11,7 @@ import msgspec
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.label_keys import unmerge_label_keys
-from debug_scheduler.objects.schema import RESULT_ANNOTATIONS, TEMPLATE_DIGEST, Manifest
+from debug_scheduler.objects.schema import RESULT_ANNOTATIONS, SNAPSHOT_NOTES, Manifest
 from debug_scheduler.objects.store import annotations_without, clone, is_stored, owned_by
 from debug_scheduler.sandbox.removing import clear, remove
 from debug_scheduler.sandbox.selecting import owner_of
@@ -67,7 +67,8 @@ class Copier:
         manifest["metadata"], spec = metadata, manifest.get("spec", {})
         status = manifest.pop("status", {})
         metadata.pop("namespace", None)
-        metadata.get("annotations", {}).pop(TEMPLATE_DIGEST, None)  # It would outlive an edit.
+        for note in SNAPSHOT_NOTES:  # They would outlive an edit.
+            metadata.get("annotations", {}).pop(note, None)
         if target.namespace:
             metadata["namespace"] = target.namespace
             await self._ensure_namespace(target.namespace)

@@ -85,7 +85,7 @@ class Contents:
         objects = [clone(each) for each in given if kinds.BY_NAME[each["kind"]] in _COPIED]
         # Events, Leases and accounts go unmentioned: every snapshot has them.
         context = Counter(each["kind"] for each in given if each["kind"] == "CronJob")
-        origin = ClusterInput().with_manifests(manifests, "default").origin
+        origin = ClusterInput().with_manifests(manifests).origin
         for manifest in objects:
             target_of(manifest)
         skipped = [f"Skipped {count} of kind {kind}" for kind, count in (manifests.skipped + context).items()]

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import nanos
-from debug_scheduler.objects.claims import claim_from, ephemeral_claims
+from debug_scheduler.objects.claims import device_claims, ephemeral_claims
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.store import Source, Store, changed, controller_of, key_of, owned_by
+from debug_scheduler.objects.store import Source, Store, changed, controller_of, key_of
 from debug_scheduler.objects.views import label_test
 from debug_scheduler.simulator.admission.admitting import admit, storage_class_of
 
 _BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+_NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
 def _create_claim(store: Store, claim: Manifest) -> list[Manifest]:
@@ -25,19 +26,12 @@ def _create_claim(store: Store, claim: Manifest) -> list[Manifest]:
 
 def create_pod_claims(store: Store, pod: Manifest) -> list[Manifest]:
     """Creates and returns the claims for a stored pod's ephemeral volumes and resource claim templates."""
-    namespace, name = key_of(pod)
     created = [made for claim in ephemeral_claims(pod) for made in _create_claim(store, claim)]
-    for wanted in pod["spec"].get("resourceClaims", ()):
+    for name, claim in device_claims(store, pod).items():
         statuses = pod["status"].get("resourceClaimStatuses", [])
-        template = store.get(kinds.CLAIM_TEMPLATE, wanted.get("resourceClaimTemplateName", ""), namespace)
-        if template and all(status["name"] != wanted["name"] for status in statuses):
-            claim_name = f"{name}-{wanted['name']}"
-            claim = claim_from(
-                kinds.RESOURCE_CLAIM, template["spec"],
-                name=claim_name, namespace=namespace, ownerReferences=owned_by(pod),
-            )  # fmt: skip
+        if all(status["name"] != name for status in statuses):
             created += _create_claim(store, claim)
-            status = {"name": wanted["name"], "resourceClaimName": claim_name}
+            status = {"name": name, "resourceClaimName": key_of(claim)[1]}
             pod = changed(pod, status={"resourceClaimStatuses": [*statuses, status]})
             store.put(pod)
     return created
@@ -64,8 +58,8 @@ def remove_pod(store: Store, pod: Manifest) -> list[Manifest]:
     return affected
 
 
-def bind_claims(store: Store, claims: Iterable[Manifest]) -> list[Manifest]:
-    """Binds new volume claims that need not wait for a pod. Returns those that need a provisioner."""
+def bind_claims(store: Store, claims: Iterable[Manifest]) -> None:
+    """Binds new volume claims that need not wait for a pod, to a free or a newly provisioned volume."""
     unbound = [
         claim
         for claim in claims
@@ -73,7 +67,7 @@ def bind_claims(store: Store, claims: Iterable[Manifest]) -> list[Manifest]:
         and _BIND_COMPLETED not in claim["metadata"].get("annotations", ())
     ]
     if not unbound:
-        return []
+        return
     reserved, free = {}, defaultdict(list)
     for each in sorted(store.all(kinds.VOLUME), key=_size):
         if holder := each["spec"].get("claimRef"):
@@ -82,7 +76,6 @@ def bind_claims(store: Store, claims: Iterable[Manifest]) -> list[Manifest]:
                 reserved[holder.get("namespace"), holder.get("name")] = each
         elif each["status"]["phase"] == "Available":
             free[storage_class_of(each)].append(each)
-    stranded = []
     for claim in sorted(unbound, key=lambda claim: not claim["spec"].get("volumeName")):
         class_name, wanted = storage_class_of(claim), claim["spec"].get("volumeName")
         storage_class = store.get(kinds.STORAGE_CLASS, class_name) or {}
@@ -92,33 +85,34 @@ def bind_claims(store: Store, claims: Iterable[Manifest]) -> list[Manifest]:
             named = (each for each in free[class_name] if wanted in (None, "", each["metadata"]["name"]))
             if volume := next((each for each in named if _satisfies(each, claim)), None):
                 free[class_name].remove(volume)
+        is_new = store.source(claim) in (Source.FILE, Source.SIMULATION)
+        if volume is None and is_new and not (wanted or delayed) and has_provisioner(storage_class):
+            volume = _provisioned(claim, storage_class)
+            admit(volume, store)
+            store.put(volume, Source.SIMULATION)
         if volume:
             _bind(store, claim, volume)
-        elif needs_provisioner(store, claim):
-            stranded.append(claim)
-    return stranded
 
 
-def provisioner_warning(stranded: list[Manifest]) -> list[str]:
-    if not stranded:
-        return []
-    more = f" and {len(stranded) - 1} more" if stranded[1:] else ""
-    return [
-        f"claim {'/'.join(key_of(stranded[0]))}{more}: the StorageClass binds immediately "
-        "and no provisioner runs here, so pods that use it stay Pending; "
-        "add a PersistentVolume, or use WaitForFirstConsumer"
+def has_provisioner(storage_class: Manifest) -> bool:
+    return storage_class.get("provisioner", _NO_PROVISIONER) not in (_NO_PROVISIONER, "")
+
+
+def _provisioned(claim: Manifest, storage_class: Manifest) -> Manifest:
+    """Which zone the provisioner picks cannot be known, so the volume reaches all that its class allows."""
+    name, wanted, provisioner = f"pvc-{claim['metadata']['uid']}", claim["spec"], storage_class["provisioner"]
+    spec: Manifest = {key: wanted[key] for key in ("accessModes", "volumeMode") if key in wanted}
+    size = wanted.get("resources", {}).get("requests", {}).get("storage", "0")
+    spec |= {"capacity": {"storage": size}, "storageClassName": key_of(storage_class)[1]}
+    if "/" not in provisioner:  # Only then can it be a CSI driver.
+        spec["csi"] = {"driver": provisioner, "volumeHandle": name}
+    terms = [
+        {"matchExpressions": [each | {"operator": "In"} for each in term.get("matchLabelExpressions", ())]}
+        for term in storage_class.get("allowedTopologies", ())
     ]
-
-
-def needs_provisioner(store: Store, claim: Manifest) -> bool:
-    """Whether the claim is unbound, and a real cluster would provision a volume for it at once."""
-    storage_class = store.get(kinds.STORAGE_CLASS, storage_class_of(claim))
-    return (
-        storage_class is not None
-        and not claim["spec"].get("volumeName")
-        and storage_class.get("volumeBindingMode") != "WaitForFirstConsumer"
-        and storage_class["provisioner"] != "kubernetes.io/no-provisioner"
-    )
+    if terms:
+        spec["nodeAffinity"] = {"required": {"nodeSelectorTerms": terms}}
+    return {"apiVersion": "v1", "kind": kinds.VOLUME.name, "metadata": {"name": name}, "spec": spec}
 
 
 def _size(volume: Manifest) -> int:

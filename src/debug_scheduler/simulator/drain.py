@@ -25,8 +25,16 @@ class Drain:
         self._run = run
         for name in nodes:
             run.write(cordoned(run.node(name)))
-        self.pods = [pod for name in nodes for pod in run.pods_on(name, only_movable=True)]
-        self._asking = list(self.pods)
+        self.pods: list[TrackedPod] = []
+        self._asking: list[TrackedPod] = []
+        for name in nodes:
+            pods = run.pods_on(name, only_movable=True)
+            bare = [pod for pod in pods if pod.controller.is_bare and not pod.is_terminating]
+            if bare and not run.start.changes.force:  # It then evicts nothing from this node.
+                self.pods += bare
+            else:
+                self.pods += pods
+                self._asking += pods
         if run.pace.shuffles:
             run.chance.shuffle(self._asking)
 

@@ -80,7 +80,6 @@ class Driver:
         self.results: dict[str, PodResult] = {}  # By UID.
         self.as_offered: dict[str, Manifest] = {}  # By UID: the same pods before any attempt.
         self.decided_at: dict[str, int] = {}  # By UID: the first attempt that chose the pod a node.
-        self.unprovisioned: list[Manifest] = []  # New claims that wait for a provisioner.
         self.pause_before: int | None = None
         self.warnings = dict.fromkeys(cluster.policy.warnings)
         self.scheduler = scheduler or cluster.policy.scheduler(
@@ -305,7 +304,7 @@ class Driver:
 
     def announce(self, made: list[Manifest]) -> None:
         """Tells the scheduler of objects that were just stored, once any claims among them are bound."""
-        self.unprovisioned += claims.bind_claims(self.store, made)
+        claims.bind_claims(self.store, made)
         for each in filter(None, map(self.store.find, made)):
             if volume := self.store.get(kinds.VOLUME, each["spec"].get("volumeName", "")):
                 self.put(volume)

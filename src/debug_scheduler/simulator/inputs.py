@@ -13,20 +13,21 @@ from typing import Any
 import msgspec
 
 from debug_scheduler.documents.reading import PathName, to_yaml, without_gc
-from debug_scheduler.documents.secrets import public_annotations, public_document, with_public_messages
+from debug_scheduler.documents.secrets import public_document, with_public_messages
 from debug_scheduler.errors import UserError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import NOT_FOUND, Origin, Version, VersionSource
 from debug_scheduler.model.version_choice import VersionChoice, newest_kubelet
 from debug_scheduler.objects.reading import API_VERSION, Manifests
-from debug_scheduler.objects.schema import TEMPLATE_DIGEST, Manifest, scrubbed
+from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import created_at, pending
 from debug_scheduler.objects.store import Store
-from debug_scheduler.objects.templates import digest_of
-from debug_scheduler.simulator.applying import apply
+from debug_scheduler.simulator.applying.files import ApplyOptions
+from debug_scheduler.simulator.applying.storing import apply
+from debug_scheduler.simulator.autoscaling import autoscale
+from debug_scheduler.simulator.exporting import exported
 from debug_scheduler.workloads.ownership import Ownership
-from debug_scheduler.workloads.registry import type_named
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +77,11 @@ class ClusterInput:
         return replace(self, store=store, choice=choice)
 
     def with_files(self, paths: PathName | Iterable[PathName], *, namespace: str = "default") -> ClusterInput:
-        """Applies files on top. An object replaces the one of its name."""
+        """Applies files on top, as `kubectl apply` does."""
         manifests = Manifests()
         with without_gc():
             manifests.read_files([paths] if isinstance(paths, str | os.PathLike) else list(paths))
-            return self.with_manifests(manifests, namespace)
+            return self.with_manifests(manifests, ApplyOptions(namespace))
 
     def with_objects(
         self, objects: Iterable[Mapping[str, Any]], *, namespace: str = "default"
@@ -92,20 +93,19 @@ class ClusterInput:
                 manifests.add(
                     dict(manifest) if isinstance(manifest, Mapping) else manifest, f"object {index + 1}"
                 )
-            return self.with_manifests(manifests, namespace)
+            return self.with_manifests(manifests, ApplyOptions(namespace))
 
-    def with_manifests(self, manifests: Manifests, namespace: str) -> ClusterInput:
+    def with_manifests(self, manifests: Manifests, options: ApplyOptions | None = None) -> ClusterInput:
         """The manifests are taken over, not copied."""
         store = self.store.copy()
         store.add_gaps(manifests.unseen)
-        store.unsimulated = (*store.unsimulated, *manifests.unsimulated)
         store.is_stripped |= manifests.is_stripped
         is_first = next(iter(store), None) is None
         listed = manifests.listed_kinds(on_their_own=is_first)
         store.listed = listed if is_first else store.listed | listed
         origin = self._origin_with(manifests)
         store.features = self.choice.features(origin, strict=False)
-        warnings = apply(store, manifests.objects, namespace)
+        warnings = apply(store, manifests, options or ApplyOptions())
         return ClusterInput(
             store,
             manifests.scheduler_config or self.scheduler_config,
@@ -113,6 +113,15 @@ class ClusterInput:
             self.taken_at or manifests.taken_at,
             origin,
             self.choice,
+        )
+
+    def at_hpa_max(self) -> ClusterInput:
+        """Returns the cluster with the target of every HorizontalPodAutoscaler at its maximum."""
+        store = self.store.copy()
+        autoscale(store, to_maximum=True)
+        absent = "--at-hpa-max changes nothing: the input holds no HorizontalPodAutoscaler"
+        return replace(
+            self, store=store, warnings=self.warnings + (absent,) * (not store.all(kinds.POD_AUTOSCALER))
         )
 
     def _origin_with(self, manifests: Manifests) -> Origin:
@@ -137,7 +146,7 @@ class ClusterInput:
         header |= {"unseen": unseen, "schedulerConfig": public_document(self.scheduler_config)}
         header = {key: value for key, value in header.items() if value}
         prefixes = (keep_annotations,) if isinstance(keep_annotations, str) else tuple(keep_annotations)
-        items = (_exported(manifest, results, prefixes) for manifest in self.store)
+        items = (exported(self.store, manifest, results, prefixes) for manifest in self.store)
         if output == "yaml":
             yield to_yaml(header).encode() + b"items:\n"
             yield from (to_yaml([item]).encode() for item in items)
@@ -173,15 +182,3 @@ class ClusterInput:
             if not is_device and draft.exists():
                 draft.unlink()
         return size
-
-
-def _exported(manifest: Manifest, results: bool, prefixes: tuple[str, ...]) -> Manifest:
-    """Another scheduler's result annotations may name an extender by its whole URL."""
-    kept = scrubbed(manifest, results=results, prefixes=prefixes)
-    annotations = kept["metadata"].get("annotations", {})
-    workload = type_named(manifest["kind"])
-    if workload and workload.HAS_TEMPLATE_DIGEST and "spec" in manifest and (digest := digest_of(manifest)):
-        annotations = annotations | {TEMPLATE_DIGEST: digest}
-    if annotations:
-        kept["metadata"] = kept["metadata"] | {"annotations": public_annotations(annotations)}
-    return kept

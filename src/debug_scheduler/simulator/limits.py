@@ -14,7 +14,7 @@ class PodAllowance:
 
     def take(self, workload: Workload, *, existing: int = 0, nodes: int = 0) -> None:
         """Raises `InvalidManifest` once the pods that are yet to be made are too many."""
-        for pod_set in workload.pod_sets if workload.MAKES_PODS else ():
+        for pod_set in workload.pod_sets:
             lacking = (nodes if workload.ONE_PER_NODE else pod_set.size) - existing
             self._planned += max(lacking, 0) * _weight_of(pod_set)
         if self._planned > MAX_MADE:

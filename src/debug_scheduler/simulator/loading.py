@@ -15,6 +15,7 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.objects.claims import claim_names
 from debug_scheduler.objects.events import EventIndex
 from debug_scheduler.objects.reading import title
 from debug_scheduler.objects.schema import Manifest
@@ -83,11 +84,22 @@ class LoadedCluster:
     def pods_in(self, namespace: str) -> list[Manifest]:
         return self._by_namespace.get(namespace, [])
 
+    def pods_with_claim(self, namespace: str, claim: str) -> list[Manifest]:
+        return self._by_claim.get((namespace, claim), [])
+
     def quotas_in(self, namespace: str) -> Quotas:
         if namespace not in self._quotas:
             pods = self.pods_in(namespace) if self.store.all_in(kinds.RESOURCE_QUOTA, namespace) else ()
             self._quotas[namespace] = Quotas(self.store, namespace, pods)
         return self._quotas[namespace]
+
+    @cached_property
+    def _by_claim(self) -> dict[tuple[str, str], list[Manifest]]:
+        found = defaultdict(list)
+        for pod in self.store.all(kinds.POD):
+            for name in claim_names(pod):
+                found[pod["metadata"]["namespace"], name].append(pod)
+        return found
 
     @cached_property
     def _by_namespace(self) -> dict[str, list[Manifest]]:

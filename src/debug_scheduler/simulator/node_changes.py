@@ -16,10 +16,14 @@ class NodeChanges:
     outage: Sequence[str] = ()
     one_at_a_time: bool = False
     surge: int = 0
+    force: bool = False  # As for `kubectl drain`.
+    may_join_in_turn: bool = False  # Otherwise the added nodes are all there before any pod is tried.
 
     def __post_init__(self) -> None:
         if self.one_at_a_time and not self.drain:
             raise UserError("--one-at-a-time needs --drain")
+        if self.force and not self.drain:
+            raise UserError("--force needs --drain")
         if self.surge and not self.one_at_a_time:
             raise UserError("--surge needs --one-at-a-time; to add nodes before a drain, use --add-node")
         if self.surge < 0:

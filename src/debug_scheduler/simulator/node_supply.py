@@ -55,7 +55,7 @@ def delete_node(run: Run, name: str) -> None:
             pods += [pod for pod in controller.pods if not pod.node and target_node(pod.manifest) == name]
     for pod in pods:
         if not pod.belongs_to_node:
-            run.disturb(pod)
+            run.take_away(pod)
         run.remove(pod)
     for each in parts_of_nodes(run.store, {name}):
         run.delete(each)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -129,7 +129,8 @@ def without_nodes(given: ClusterInput, names: Collection[str]) -> ClusterInput:
             claims.remove_pod(store, pod)
         elif pod.get("status", {}).get("nominatedNodeName") in names:
             store.put(changed(pod, status={"nominatedNodeName": None}))
-    warnings = _unbind(store, displaced)
+    _unbind(store, displaced)
+    warnings = []
     if bare := ["/".join(key_of(pod)) for pod in displaced if not controller_of(pod)]:
         more = f" and {len(bare) - 3} more" if bare[3:] else ""
         warnings.append(f"no controller would recreate {', '.join(bare[:3])}{more}; placed as if one did")
@@ -143,13 +144,13 @@ def parts_of_nodes(store: Store, names: Collection[str]) -> list[Manifest]:
     return [*filter(None, named), *(each for each in others if each["spec"].get("nodeName") in names)]
 
 
-def rescheduled(given: ClusterInput) -> ClusterInput:
-    """Makes every pod that could run elsewhere pending again."""
-    store = given.store.copy()
-    warnings = _unbind(
-        store, [pod for pod in given.store.all(kinds.POD) if node_of(pod) and _is_movable(pod)]
-    )
-    return replace(given, store=store, warnings=(*given.warnings, *warnings))
+def rescheduled(
+    given: ClusterInput, is_chosen: Callable[[Manifest], bool] = lambda pod: True
+) -> ClusterInput:
+    """Makes each chosen pod that could run elsewhere pending again."""
+    store, pods = given.store.copy(), given.store.all(kinds.POD)
+    _unbind(store, [pod for pod in pods if node_of(pod) and _is_movable(pod) and is_chosen(pod)])
+    return replace(given, store=store)
 
 
 def _is_movable(pod: Manifest) -> bool:
@@ -161,7 +162,7 @@ def _is_daemon(pod: Manifest) -> bool:
     return bool(owner and (known := type_named(owner.kind)) and known.ONE_PER_NODE)
 
 
-def _unbind(store: Store, pods: list[Manifest]) -> list[str]:
+def _unbind(store: Store, pods: list[Manifest]) -> None:
     """Replaces each pod by a pending one of its name, with new claims where it owned them."""
     created = []
     for pod in pods:
@@ -171,4 +172,4 @@ def _unbind(store: Store, pods: list[Manifest]) -> list[str]:
         pod["status"] = {"phase": "Pending"}
         store.put(pod)
         created += claims.create_pod_claims(store, pod)
-    return claims.provisioner_warning(claims.bind_claims(store, created))
+    claims.bind_claims(store, created)

@@ -1,24 +1,27 @@
 """Nodes stop answering. The Node objects stay, and so do their pods, as no kubelet confirms their end."""
 
+import math
 from collections import defaultdict
-
-import msgspec
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.node import REGION, ZONE
-from debug_scheduler.model.taints import Taint, Toleration
+from debug_scheduler.model.taints import Taint
+from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import condition
 from debug_scheduler.objects.store import changed, key_of
 from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.stalls import FREE_THE_POD
+from debug_scheduler.simulator.taint_eviction import seconds_tolerated
 from debug_scheduler.workloads.controller import TrackedPod
 
 _UNREACHABLE = "node.kubernetes.io/unreachable"
 # kube-controller-manager's --unhealthy-zone-threshold and --large-cluster-size-threshold.
 _UNHEALTHY_SHARE, _LARGE_ZONE = 0.55, 50
+_USUAL_SECONDS = 300  # Admission gives a pod this toleration, unless it has its own.
 
 
-def lose(run: Run, nodes: list[str]) -> dict[TrackedPod, str]:
+def lose(run: Run, nodes: list[str]) -> dict[TrackedPod, Finding]:
     """Returns the pods that nothing evicts, each with why."""
     pods = {name: run.pods_on(name) for name in nodes}
     moved = [
@@ -38,14 +41,29 @@ def lose(run: Run, nodes: list[str]) -> dict[TrackedPod, str]:
     for name in nodes:
         run.write(_unreachable(run.node(name), is_evicting=name not in spared))
     for pod in moved:
-        if pod.node in spared:
-            staying[pod] = "most of its zone is down but not all, so Kubernetes evicts nothing there"
-        elif _tolerates_for_ever(pod.manifest):
-            staying[pod] = f"it tolerates {_UNREACHABLE} with no time limit"
+        if why := _why_it_stays(pod, is_spared=pod.node in spared):
+            staying[pod] = why
         else:
+            pod.controller.count_loss()
             run.terminate(pod)
     run.settle()
     return staying
+
+
+def _why_it_stays(pod: TrackedPod, *, is_spared: bool) -> Finding | None:
+    seconds = seconds_tolerated(pod.manifest, Taint(_UNREACHABLE, effect="NoExecute"))
+    if is_spared:
+        why = "most of its zone is down but not all, so Kubernetes evicts nothing there"
+    elif seconds == math.inf:
+        why = f"it tolerates {_UNREACHABLE} with no time limit"
+    elif seconds > _USUAL_SECONDS:
+        text = (
+            f"{pod.name} is not replaced for {seconds:,.0f} seconds, its tolerationSeconds for {_UNREACHABLE}"
+        )
+        return Finding("NotEvicted", text, f"Lower tolerationSeconds in the template of {pod.controller.ref}")
+    else:
+        return None
+    return Finding("NotEvicted", f"{pod.name} is not replaced, since {why}", FREE_THE_POD)
 
 
 def _unreachable(node: Manifest, *, is_evicting: bool) -> Manifest:
@@ -71,11 +89,3 @@ def _where_eviction_stops(run: Run) -> set[str]:
         and unready / len(nodes) >= _UNHEALTHY_SHARE
         for name in nodes
     }
-
-
-def _tolerates_for_ever(pod: Manifest) -> bool:
-    """The first toleration that matches decides."""
-    for written in pod["spec"].get("tolerations", ()):
-        if msgspec.convert(written, Toleration).tolerates(Taint(_UNREACHABLE, effect="NoExecute")):
-            return "tolerationSeconds" not in written
-    return False

@@ -6,18 +6,21 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.words import counted
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.states import counts_as_ready
+from debug_scheduler.objects.states import counts_as_ready, finished
 from debug_scheduler.objects.store import Ref, Source, key_of
 from debug_scheduler.simulator.budgets import uncounted_budgets
-from debug_scheduler.simulator.claims import provisioner_warning
 from debug_scheduler.simulator.drain import Drain, upgrade
 from debug_scheduler.simulator.driver import PodResult
 from debug_scheduler.simulator.harm import Harm
+from debug_scheduler.simulator.joining import join_in_turn
 from debug_scheduler.simulator.node_supply import add_node, give_daemons
 from debug_scheduler.simulator.outage import lose
 from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.short_jobs import run_each
 from debug_scheduler.simulator.stalls import Stall, blocks_of, stalls_of
+from debug_scheduler.simulator.taint_eviction import evict_from_newly_tainted
 from debug_scheduler.workloads.controller import TrackedPod
+from debug_scheduler.workloads.job import JobController
 
 
 @dataclass
@@ -78,12 +81,13 @@ def results_of(run: Run) -> list[PodResult]:
 
 def warnings_of(run: Run, *, with_refusals: bool) -> list[str]:
     """A pod that is refused is among no results, so a command that gives no verdict must warn of it."""
-    refused = (
+    refused = [
         f"{ref} goes without {counted(max(each.missing(), 1), 'pod')}: {each.refusal.text}"
         for ref, each in run.controllers.items()
-        if each.refusal and with_refusals
-    )
-    return [*run.driver.warnings, *provisioner_warning(run.driver.unprovisioned), *refused]
+        if each.refusal
+    ]
+    refused += (f"{ref} is refused: {why.text}" for ref, why in run.start.rejected.items())
+    return [*run.driver.warnings, *refused * with_refusals]
 
 
 def _harmed(run: Run) -> set[Ref]:
@@ -92,7 +96,8 @@ def _harmed(run: Run) -> set[Ref]:
 
 def _apply(run: Run) -> None:
     start, store = run.start, run.start.store
-    due = [run.controller(each.ref) for each in start.due()]
+    hooks = store.applied.hooks if run.finishes_jobs else {}
+    due = [run.controller(each.ref) for each in start.due() if each.ref not in hooks]
     _count_displaced(run)
     for budget in uncounted_budgets(store):
         run.budgets.recount(key_of(budget)[0])
@@ -101,24 +106,54 @@ def _apply(run: Run) -> None:
             run.activate(controller)
     for node in store.from_files(kinds.NODE):
         give_daemons(run, key_of(node)[1])
-    for new in start.added:
-        add_node(run, new)
-    run.settle()  # A node's daemons are there before it takes other pods.
     waiting = start.cluster.given.pending_pods
-    for pod in waiting:
-        if store.source(pod) is not Source.FILE and run.store.find(pod) is pod:
-            run.offer(pod)
+    _add_nodes(run, [pod for pod in waiting if store.source(pod) is not Source.FILE])
+    run_each(run, [ref for ref, phase in hooks.items() if phase == "before"])
+    evict_from_newly_tainted(run)
     run.wake(_NewPods(run, [pod for pod in waiting if store.source(pod) is Source.FILE]))
     for controller in due:
         run.activate(controller)
     for victim in () if start.only_new else run.driver.victims_on_their_way():
         run.let_go(run.tracked(victim))
+    _delete_from_release(run)
     run.settle()
+    run_each(run, [ref for ref, phase in hooks.items() if phase == "after"])
+    run_each(run, start.next_runs() if run.finishes_jobs else ())
+
+
+def _add_nodes(run: Run, pending: list[Manifest]) -> None:
+    """Then the pods that were waiting are offered to the scheduler."""
+    if run.start.changes.may_join_in_turn and run.number % 2:
+        join_in_turn(run, pending)
+        pending = [pod for pod in pending if not run.tracked(pod).node and not run.tracked(pod).is_gone]
+    else:
+        for new in run.start.added:
+            add_node(run, new)
+        run.settle()  # A node's daemons are there before it takes other pods.
+        pending = [pod for pod in pending if run.store.find(pod) is pod]
+    for pod in pending:
+        run.offer(pod)
+
+
+def _delete_from_release(run: Run) -> None:
+    """Helm deletes once it has applied the rest, and the garbage collector then ends the pods."""
+    ownership = run.ownership
+    for ref in run.start.store.applied.deleted:
+        workload = ownership.workload(ref)
+        for pod in ownership.pods(workload) if workload else run.start.cluster.pods_of(ref):
+            if not finished(pod) and not run.tracked(pod).is_gone:
+                run.terminate(run.tracked(pod))
+        for each in (workload, *ownership.children(workload)) if workload else ():
+            run.delete(each.manifest)
 
 
 def _count_displaced(run: Run) -> None:
     """A node that is removed takes its pods down at once, whatever their budgets say."""
     for manifest in filter(counts_as_ready, run.start.displaced.values()):
+        again = run.start.store.find(manifest)
+        if again and isinstance(job := run.tracked(again).controller, JobController):
+            run.activate(job)
+            job.count_loss()
         for budget in run.budgets.within(key_of(manifest)[0]):
             if budget.selects(manifest) and (count := budget.count()).healthy < count.desired:
                 run.harm.breaks(budget, "removal", "/".join(key_of(manifest)))

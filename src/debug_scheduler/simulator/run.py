@@ -11,6 +11,7 @@ from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.model import kinds
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.objects.answers import NO_ANSWER
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import counts_as_ready, is_static, node_of
@@ -23,6 +24,7 @@ from debug_scheduler.simulator.harm import Harm
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.pace import Pace
 from debug_scheduler.simulator.start import Start
+from debug_scheduler.simulator.starting import Startups
 from debug_scheduler.workloads.controller import Change, Controller, TrackedPod
 from debug_scheduler.workloads.ownership import Ownership
 from debug_scheduler.workloads.registry import type_named
@@ -39,6 +41,7 @@ class Run:
     """Beginning a run undoes the engine's part of the one before it. That one's store and results stay."""
 
     counts_budgets = True
+    finishes_jobs = True  # Whether hooks run to their end, and CronJobs' next runs are tried.
 
     def __init__(
         self,
@@ -60,7 +63,7 @@ class Run:
         )
         self.driver.on_bound, self.driver.on_preempting = self._bound, self._preempting
         self.store, self.engine = self.driver.store, self.driver.scheduler.cluster
-        self.creation, self.harm = Creation(start, self.store), Harm()
+        self.creation, self.harm, self._startups = Creation(start, self.store), Harm(), Startups(self)
         self.budgets = Budgets(self, start.store.all(kinds.DISRUPTION_BUDGET) if self.counts_budgets else ())
         self.controllers: dict[Ref, Controller] = {}
         self.down = set(start.cluster.unreachable_nodes)
@@ -125,7 +128,10 @@ class Run:
             return Controller(self, ref, Change())
         if workload is None or not workload.template:
             return CopyingController(self, ref, type_named(ref.kind))
-        return workload.controller(self, change)
+        controller = workload.controller(self, change)
+        if model := self.store.applied.pods.get(ref, NO_ANSWER).admitted:
+            controller.model, controller.is_model_exact = model, True
+        return controller
 
     def _track(self, controller: Controller, pods: Iterable[Manifest]) -> None:
         self.controllers[controller.ref] = controller
@@ -209,7 +215,7 @@ class Run:
     def _reported(self, controller: Controller) -> Finding | None:
         refusal = self.start.refusal_of(controller.ref)
         is_outdated = refusal and controller.change.has_new_template and refusal.code != "WebhookDown"
-        return None if is_outdated else refusal
+        return None if is_outdated or controller.is_model_exact else refusal
 
     def offer(self, pod: Manifest) -> None:
         if not node_of(pod) and self.start.holds(pod):
@@ -235,11 +241,19 @@ class Run:
         self.harm.loses(pod)
         self.activate(pod.controller)
 
+    def take_away(self, pod: TrackedPod, *, breaking: str = "") -> None:
+        """Call this before the pod is ended. With `breaking`, that cause heeds no PodDisruptionBudget."""
+        for budget in self.budgets.covering(pod) if breaking and pod.is_ready else ():
+            if not budget.count().allowed:
+                self.harm.breaks(budget, breaking, str(pod))
+        self.disturb(pod)
+        pod.controller.count_loss()
+
     def evict(self, pod: TrackedPod) -> bool:
         """Does what the eviction API does, and returns whether it allowed it."""
         if self.budgets.forbidding(pod):
             return False
-        self.disturb(pod)
+        self.take_away(pod)
         self.terminate(pod)
         self.evictions += 1
         return True
@@ -263,6 +277,12 @@ class Run:
         if (result := self.driver.results.get(pod.uid)) is not None:
             result.state, result.node, result.message = "Deleted", None, ""
             result.manifest = changed(result.manifest, metadata={"deletionTimestamp": self.driver.timestamp})
+
+    def complete(self, pod: TrackedPod) -> None:
+        """The pod succeeds, and gives back its room."""
+        self._forget(pod)
+        self.driver.delete(pod.manifest)
+        self.store.put(changed(pod.manifest, status={"phase": "Succeeded"}), Source.SIMULATION)
 
     def deletion_rank(self, pod: TrackedPod) -> float:
         return self.chance.random()
@@ -318,7 +338,7 @@ class Run:
         pod = self.tracked(manifest)
         pod.manifest = manifest
         self.harm.count_room(pod, 1)
-        if pod.node not in self.down:
+        if pod.node not in self.down and self._startups.try_to_start(pod):
             self._starting[pod] = None
         if self._follows_up(pod.controller):
             self.activate(pod.controller)
@@ -334,10 +354,7 @@ class Run:
         victim = self.tracked(manifest)
         if not victim.is_terminating:
             self.harm.preempted.append((str(victim), str(preemptor)))
-            for budget in self.budgets.covering(victim) if victim.is_ready else ():
-                if not budget.count().allowed:
-                    self.harm.breaks(budget, "preemption", str(victim))
-            self.disturb(victim)
+            self.take_away(victim, breaking="preemption")
         self._forget(victim)
         self.budgets.publish()
 
@@ -351,6 +368,7 @@ class Run:
         self._leaving.pop(pod, None)
         self.budgets.remove(pod)
         del pod.controller.pods[pod]
+        self._starting |= dict.fromkeys(self._startups.freed_by(pod))
 
     def _release(self, pod: TrackedPod) -> None:
         if self.store.source(pod.manifest) is not Source.FILE and self.creation.release(pod.manifest):

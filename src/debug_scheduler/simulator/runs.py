@@ -5,6 +5,7 @@ from functools import cached_property
 
 from debug_scheduler.annotations.rendering import SizeLimits
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.store import Ref
 from debug_scheduler.simulator.driver import NO_ANNOTATIONS, Progress
 from debug_scheduler.simulator.play import Ending, play
 from debug_scheduler.simulator.run import Run
@@ -24,10 +25,20 @@ class Gate:
     fail_on: frozenset[str] = frozenset()  # Of `preemption`, `budget` and `unchecked`.
     changed_only: bool = False
     namespace: str | None = None
+    allowed_unchecked: tuple[str, ...] = ()  # Each is KIND or KIND/NAME.
+
+    def allows_unchecked(self, ref: Ref) -> bool:
+        """A kind may be written in any case, and with its API group."""
+        asked = (each.partition("/") for each in self.allowed_unchecked)
+        kind = ref.kind.partition(".")[0].lower()
+        return any(
+            word.partition(".")[0].lower() == kind and name in ("", ref.name) for word, _, name in asked
+        )
 
     def shows(self, stall: Stall) -> bool:
-        """Harm to running pods shows in any namespace."""
-        return stall.origin == "harm" or self.namespace in (None, stall.ref.namespace)
+        """Harm to running pods shows in any namespace, and so does an object that is refused."""
+        is_refused_object = stall.stage == "refused" and not stall.count
+        return stall.origin == "harm" or is_refused_object or self.namespace in (None, stall.ref.namespace)
 
     def counts(self, stall: Stall) -> bool:
         return self.shows(stall) and not (self.changed_only and stall.origin == "existing")
@@ -63,7 +74,9 @@ class Runs:
     @property
     def depends_on_order(self) -> bool:
         """Whether controllers took part. Pods that are given one by one go in the order of the queue."""
-        return bool(self.start.displaced) or self.first.has_asked_for_pods
+        start = self.start
+        joins_in_turn = start.changes.may_join_in_turn and len(start.added) > 1
+        return bool(start.displaced) or joins_in_turn or self.first.has_asked_for_pods
 
     @property
     def endings(self) -> list[Ending]:

@@ -15,8 +15,13 @@ from debug_scheduler.workloads.controller import Controller, TrackedPod
 # existing: it was stuck before. change: the files or a new node ask for it. harm: it lost a running pod.
 Origin = Literal["existing", "change", "harm"]
 
-_FREE_THE_POD = (
+FREE_THE_POD = (
     "Once the machine is known to be off, taint it node.kubernetes.io/out-of-service, or delete the Node"
+)
+_NEEDS_FORCE = Finding(
+    "BarePod",
+    "nothing recreates it, so kubectl drain refuses to start on its node",
+    "Give the pod a controller; or, if it may be lost, drain with --force",
 )
 
 
@@ -32,7 +37,7 @@ class Stall:
     unmade: int = 0  # Further pods that its controller makes only once those have a node.
 
 
-def stalls_of(run: Run, staying: dict[TrackedPod, str]) -> list[Stall]:
+def stalls_of(run: Run, staying: dict[TrackedPod, Finding]) -> list[Stall]:
     """`staying` are the pods that an outage left on their nodes."""
     run.driver.note_gates()
     waiting: dict[Controller, list[TrackedPod]] = {}
@@ -47,16 +52,20 @@ def stalls_of(run: Run, staying: dict[TrackedPod, str]) -> list[Stall]:
 
 
 def _of_controller(
-    run: Run, controller: Controller, waiting: list[TrackedPod], staying: dict[TrackedPod, str]
+    run: Run, controller: Controller, waiting: list[TrackedPod], staying: dict[TrackedPod, Finding]
 ) -> Iterator[Stall]:
     ref = controller.ref
+    if controller.failure:
+        yield Stall(ref, "harm", "waiting", controller.served or 1, cause=controller.failure)
+        return
+    unstarted = [pod for pod in controller.pods if pod.obstacle and not pod.is_terminating]
     stranded = (
         [pod for pod in controller.pods if pod in staying and not pod.is_terminating] if staying else []
     )
     undone = max(controller.missing(), controller.outdated()) if controller.is_active else 0
-    if not (waiting or stranded or undone or (controller.is_bare and controller.refusal)):
+    if not (waiting or stranded or unstarted or undone or (controller.is_bare and controller.refusal)):
         return
-    origin = _origin(run, controller, waiting)
+    origin = _origin(run, controller, [*waiting, *unstarted])
     if waiting:
         message = run.driver.results[waiting[0].uid].message
         yield Stall(
@@ -69,18 +78,12 @@ def _of_controller(
             unmade=0 if controller.refusal else undone,
         )
     if stranded and not controller.is_bare:
-        text = f"{stranded[0].name} is not replaced, since {staying[stranded[0]]}"
-        yield Stall(
-            ref,
-            "harm",
-            "waiting",
-            len(stranded),
-            _names(stranded),
-            Finding("NotEvicted", text, _FREE_THE_POD),
-        )
+        yield Stall(ref, "harm", "waiting", len(stranded), _names(stranded), staying[stranded[0]])
+    if unstarted:
+        yield Stall(ref, origin, "placed", len(unstarted), _names(unstarted), unstarted[0].obstacle)
     if controller.refusal and (undone or controller.is_bare):
         yield Stall(ref, origin, "refused", max(1, controller.missing()), cause=controller.refusal)
-    elif undone and not waiting and not stranded:
+    elif undone and not (waiting or stranded or unstarted):
         unready = sorted(
             (pod for pod in controller.pods if not pod.is_ready), key=lambda pod: pod.node not in run.down
         )
@@ -108,7 +111,7 @@ def _waits_for(run: Run, unready: list[TrackedPod]) -> Finding:
     if pod.node in run.down:
         event = "finishes terminating" if pod.is_terminating else "becomes ready"
         text = f"it waits for {pod.name}, which never {event} on the unreachable node {pod.node}"
-        return Finding("NodeUnreachable", text, _FREE_THE_POD)
+        return Finding("NodeUnreachable", text, FREE_THE_POD)
     step = f"See why with: debug-scheduler explain {shell_words(pod)}"
     return Finding("NotReady", f"it waits for {pod.name}, which is not ready", step)
 
@@ -119,6 +122,8 @@ def blocks_of(run: Run, left: list[TrackedPod]) -> list[Stall]:
     for pod in left:
         budgets = [] if pod.is_terminating else run.budgets.forbidding(pod)
         cause = _forbidden(budgets) if budgets else _waits_for(run, [pod])
+        if pod.controller.is_bare and not (run.start.changes.force or pod.is_terminating):
+            cause = _NEEDS_FORCE
         by_cause.setdefault((pod.controller.ref, cause.text), (cause, []))[1].append(pod)
     return [
         Stall(ref, "harm", "drain", len(pods), _names(pods), cause)

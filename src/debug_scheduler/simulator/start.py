@@ -5,10 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+import msgspec
+
 from debug_scheduler.assembly import Policy
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.taints import Taint
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.objects.claims import without_claims
 from debug_scheduler.objects.findings import Finding
@@ -16,7 +19,7 @@ from debug_scheduler.objects.reading import refusal
 from debug_scheduler.objects.refusals import reported_refusal
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import holds, is_active, is_reported_on, node_of
-from debug_scheduler.objects.store import Ref, Source, Store, controller_of, is_from_cluster
+from debug_scheduler.objects.store import Ref, Source, Store, controller_of, is_from_cluster, key_of
 from debug_scheduler.objects.templates import compare_templates
 from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.simulator.inputs import ClusterInput
@@ -39,7 +42,7 @@ class Start:
         self.drained: list[str] = []
         self.lost: list[str] = []
         self.displaced: dict[Ref, Manifest] = {}  # The pods of the removed nodes, as they were.
-        self.rejected: dict[Ref, Finding] = {}  # The updates that the API server refuses.
+        self.rejected = dict(self.store.applied.refused)  # The objects that the API server refuses.
         # With `only_new`, a controller acts only if the input shows that it has never done so.
         self.only_new = False
         self.holds: Callable[[Manifest], bool] = lambda pod: False  # Whether no scheduler gets a pending pod.
@@ -52,7 +55,7 @@ class Start:
         removed = node_names(given.store, changes.remove)
         kept, rejected = _without_forbidden_updates(without_nodes(given, set(removed)) if removed else given)
         start = cls(LoadedCluster(kept, policy))
-        start.removed, start.rejected = removed, rejected
+        start.removed, start.rejected = removed, start.rejected | rejected
         if names := set(removed):
             start.displaced = {
                 Ref.of(pod): pod for pod in given.store.all(kinds.POD) if node_of(pod) in names
@@ -95,9 +98,17 @@ class Start:
     def is_rehearsal(self) -> bool:
         """Whether nodes change, or a workload that exists. Otherwise the files only add to the cluster."""
         updated = (ref for ref, before in self.store.earlier.items() if _exists(self.cluster.given, before))
-        return bool(self.changes or self.rejected) or any(
+        return bool(self.changes or self.rejected or self.store.applied.deleted or self.new_taints) or any(
             self.change_of(ref).wants_other_pods for ref in updated
         )
+
+    @cached_property
+    def new_taints(self) -> dict[str, set[Taint]]:
+        """The NoExecute taints that the files add, by node."""
+        store = self.store
+        replaced = (each for ref, each in store.superseded.items() if ref.kind == kinds.NODE.name)
+        added = {key_of(each)[1]: _evicting(store.find(each) or each) - _evicting(each) for each in replaced}
+        return {name: taints for name, taints in added.items() if taints and store.applied.has_objects}
 
     @cached_property
     def unplaced(self) -> dict[Ref, Pod]:
@@ -124,6 +135,12 @@ class Start:
             except InvalidManifest as error:
                 raise refusal("", each.manifest, error) from None
         return due
+
+    def next_runs(self) -> list[Ref]:
+        """Returns the CronJobs that the files add or change, and that will start a Job."""
+        asked = map(Ref.of, self.store.from_files(kinds.CRON_JOB))
+        workloads = (self.ownership.workload(ref) for ref in asked if self.change_of(ref).wants_other_pods)
+        return [each.ref for each in workloads if each and each.wanted]
 
     def change_of(self, ref: Ref) -> Change:
         if ref not in self._changes:
@@ -204,6 +221,11 @@ class Start:
         )
 
 
+def _evicting(node: Manifest) -> set[Taint]:
+    taints = msgspec.convert(node["spec"].get("taints", ()), list[Taint])
+    return {each for each in taints if each.effect == "NoExecute"}
+
+
 def _exists(given: ClusterInput, workload: Manifest) -> bool:
     return is_from_cluster(workload) or bool(given.ownership.pods_by_maker.get(Ref.of(workload)))
 
@@ -212,7 +234,8 @@ def _without_forbidden_updates(given: ClusterInput) -> tuple[ClusterInput, dict[
     store, rejected = given.store.copy(), {}
     for ref, manifest in given.store.earlier.items():
         before, workload = as_workload(manifest), given.ownership.workload(ref)
-        if before and workload and _exists(given, manifest) and (field := workload.forbidden_change(before)):
+        is_judged = before and workload and _exists(given, manifest) and ref not in store.applied.accepted
+        if before and workload and is_judged and (field := workload.forbidden_change(before, store.features)):
             text = f"the API server refuses the update, as spec.{field} cannot be changed"
             rejected[ref] = Finding(
                 "Immutable", text, f"Keep spec.{field} as it is, or delete the {ref.kind} first"

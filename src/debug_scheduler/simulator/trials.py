@@ -9,12 +9,10 @@ from debug_scheduler.engine.profile import Profile
 from debug_scheduler.engine.sampling import Sampler
 from debug_scheduler.framework.cycle import Extenders
 from debug_scheduler.framework.decision import Decision
-from debug_scheduler.model import kinds
-from debug_scheduler.objects.claims import claim_names, without_claims
+from debug_scheduler.objects.claims import claim_names
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_active, node_of, target_node
 from debug_scheduler.objects.store import Ref, changed
-from debug_scheduler.simulator.claims import needs_provisioner
 from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.node_supply import add_node, delete_node
 from debug_scheduler.simulator.nodes import NewNode
@@ -49,7 +47,6 @@ class Trial(Run):
         self.decisions: dict[str, Decision] = {}  # By UID: those that placed a pod.
         self.going_first: Sequence[str] = ()  # The UIDs of old pods, in the order in which they are deleted.
         self.has_chosen = False  # Whether that order has mattered.
-        self.skipped_volumes = False
 
     def __enter__(self) -> Self:
         return self
@@ -108,27 +105,18 @@ class Trial(Run):
         pods = (self.pods[uid] for uid in self.waiting) if is_due else ()
         for pod in sorted(pods, key=lambda pod: not pod.belongs_to_node):
             manifest = self.waiting[pod.uid]
-            claims = tuple(claim_names(manifest))
             shape = (
                 pod.controller,
                 pod.is_made,
                 pod.controller.is_current(manifest),
                 target_node(manifest),
-                claims,
+                tuple(claim_names(manifest)),
             )
             if shape in failed:
                 continue
-            if any(self._is_unprovisioned(name, pod.namespace) for name in claims):
-                manifest, self.skipped_volumes = without_claims(manifest, ["volumes"]), True
             decision = self.driver.place(pod_of(manifest, self.engine.features))
             if decision and self.driver.results[pod.uid].node:
                 self.decisions[pod.uid] = decision
                 del self.waiting[pod.uid]
             else:
                 failed.add(shape)
-
-    def _is_unprovisioned(self, name: str, namespace: str) -> bool:
-        """Whether the trial made the claim, and a real cluster would give it a volume."""
-        claim = self.store.get(kinds.VOLUME_CLAIM, name, namespace)
-        is_new = claim is not None and self.start.store.find(claim) is None
-        return claim is not None and is_new and needs_provisioner(self.store, claim)

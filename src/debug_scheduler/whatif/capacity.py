@@ -11,7 +11,8 @@ from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import finished, pending
 from debug_scheduler.objects.store import Ref, Store, changed, controller_of, key_of
 from debug_scheduler.objects.values import suggestion
-from debug_scheduler.reports.capacity import Capacity, Stop, Target
+from debug_scheduler.reports.capacity import Autoscaler, Capacity, Stop, Target
+from debug_scheduler.simulator.autoscaling import autoscalers_in
 from debug_scheduler.simulator.driver import Driver, Progress
 from debug_scheduler.simulator.play import play, warnings_of
 from debug_scheduler.simulator.run import Run
@@ -74,8 +75,16 @@ def capacity(
         more=nodes.total(),
         nodes=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
         stop=stop,
+        autoscaler=_autoscaler(start.store, ref, running + nodes.total(), is_exact=stop is not None),
         warnings=list(dict.fromkeys([*warnings, *warnings_of(counting, with_refusals=False)])),
     )
+
+
+def _autoscaler(store: Store, ref: Ref, room: int, *, is_exact: bool) -> Autoscaler | None:
+    if (found := autoscalers_in(store).get(ref)) is None:
+        return None
+    fits = room >= found.most
+    return Autoscaler(name=found.name, max_replicas=found.most, fits=fits if fits or is_exact else None)
 
 
 class _Counting(Run):

@@ -12,6 +12,7 @@ from debug_scheduler.errors import UserError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.features import DIFFERENCES, Features
 from debug_scheduler.model.node import ZONE
+from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.reports.comparison import Comparison, Move, SetupDifference, Side, Utilisation
 from debug_scheduler.simulator.driver import PodResult, Progress
 from debug_scheduler.simulator.play import play, results_of, warnings_of
@@ -31,10 +32,11 @@ def compare(
     candidate: ComparedSetup,
     *,
     namespace: str | None = None,
+    counts: Callable[[Manifest], bool] = lambda pod: True,
     seed: int | None = None,
     progress: Progress = lambda _: None,
 ) -> Comparison:
-    """With `namespace`, only its pods are counted and listed."""
+    """Only the pods of `namespace`, if given, and those for which `counts` holds are counted and listed."""
     sides, outcomes = [], []
     warnings: dict[str, None] = {}
     for name, start in (baseline, candidate):
@@ -43,7 +45,7 @@ def compare(
         results = {
             each.manifest["metadata"]["uid"]: each
             for each in results_of(run)
-            if namespace in (None, each.namespace)
+            if namespace in (None, each.namespace) and counts(each.manifest)
         }
         sides.append(_side(name, start.policy, run.engine, results))
         outcomes.append({(each.namespace, each.name): each for each in results.values()})

@@ -108,6 +108,8 @@ class Snapshot:
 class _WithoutScheduler(Run):
     """A new pod counts as ready without a node, so that every controller gets to its end."""
 
+    finishes_jobs = False
+
     def create_pod(self, controller: Controller, manifest: Manifest, missing: int) -> TrackedPod | None:
         if pod := super().create_pod(controller, manifest, missing):
             self._starting[pod] = None

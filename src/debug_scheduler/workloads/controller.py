@@ -12,7 +12,7 @@ from debug_scheduler.model.affinity import REQUIRED
 from debug_scheduler.model.node import Node
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import created_at, is_static, node_of, target_node
-from debug_scheduler.objects.store import Ref, Store, clone, is_from_cluster
+from debug_scheduler.objects.store import Ref, Store, changed, clone, is_from_cluster
 from debug_scheduler.objects.views import View
 
 if TYPE_CHECKING:
@@ -31,12 +31,13 @@ _MUTATED_FIELDS = (
 class TrackedPod(View):
     """A pod during a run."""
 
-    __slots__ = ("controller", "is_gone", "is_made", "is_ready")
+    __slots__ = ("controller", "is_gone", "is_made", "is_ready", "obstacle")
 
     def __init__(self, manifest: Manifest, controller: Controller, *, is_ready: bool = False) -> None:
         self.manifest, self.controller, self.is_ready = manifest, controller, is_ready
         self.is_gone = False
         self.is_made = False  # By a controller, in this run.
+        self.obstacle: Finding | None = None  # Why it does not start, though it has a node.
 
     @property
     def node(self) -> str:
@@ -99,8 +100,10 @@ class Controller:
         self.pods: dict[TrackedPod, None] = {}  # Terminating ones too.
         self.is_active = False
         self.refusal: Finding | None = None  # Of the latest object that it tried to create.
+        self.failure: Finding | None = None  # Why it has stopped making pods for good.
         self.injected: dict[str, list[Manifest]] = {}
         self.model: Manifest | None = None  # A pod that shows what admission does to the current template.
+        self.is_model_exact = False  # Whether the model came from a dry run, so that nothing need be guessed.
         self.served: int | None = None  # How many pods it had on nodes before one was taken from it.
 
     def begin(self) -> None:
@@ -108,6 +111,9 @@ class Controller:
 
     def notice(self, pod: TrackedPod) -> None:
         """One of its pods is changing."""
+
+    def count_loss(self) -> None:
+        """One of its pods is evicted, preempted or lost with its node."""
 
     def node_added(self, name: str) -> None:
         pass
@@ -154,7 +160,8 @@ class Controller:
         return [pod for pod in self.pods if not pod.is_terminating]
 
     def serving(self) -> int:
-        return sum(bool(pod.node) and pod.node not in self.simulator.down for pod in self.active())
+        down = self.simulator.down
+        return sum(bool(pod.node) and pod.node not in down and not pod.obstacle for pod in self.active())
 
     @property
     def is_harmed(self) -> bool:
@@ -163,7 +170,7 @@ class Controller:
     def learn_injections(self, pods: Iterable[TrackedPod], template: Manifest) -> None:
         """Containers that a real pod has, and its template has not, come from a webhook."""
         real = [pod.manifest for pod in pods if is_from_cluster(pod.manifest)]
-        if real and template:
+        if real and template and not self.is_model_exact:
             spec, own = max(real, key=created_at)["spec"], _container_names(template["spec"])
             found = {
                 f: [each for each in spec.get(f, ()) if each["name"] not in own] for f in _CONTAINER_FIELDS
@@ -173,13 +180,18 @@ class Controller:
 
     def create(self, pod: Manifest, missing: int = 1) -> TrackedPod | None:
         if self.model and self.is_current(pod):
-            fields = set(_MUTATED_FIELDS) - ({"affinity"} if target_node(pod) else set())
-            pod["spec"] |= clone({key: value for key, value in self.model["spec"].items() if key in fields})
-            pod["metadata"]["labels"] = View(self.model).labels | pod["metadata"]["labels"]
+            pod = admitted_like(self.model, pod)
         for field, containers in self.injected.items():
             added = [clone(each) for each in containers if each["name"] not in _container_names(pod["spec"])]
             pod["spec"][field] = [*pod["spec"].get(field, ()), *added]
         return self.simulator.create_pod(self, pod, missing)
+
+
+def admitted_like(model: Manifest, pod: Manifest) -> Manifest:
+    """Returns the pod with what admission and webhooks gave the model."""
+    fields = set(_MUTATED_FIELDS) - ({"affinity"} if target_node(pod) else set())
+    spec = clone({key: value for key, value in model["spec"].items() if key in fields})
+    return changed(pod, metadata={"labels": View(model).labels | View(pod).labels}, spec=spec)
 
 
 def copy_of_pod(pod: Manifest, name: str) -> Manifest:

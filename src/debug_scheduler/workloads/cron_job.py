@@ -1,6 +1,6 @@
-"""A CronJob starts Jobs by the clock. That is not simulated, but the Jobs that it has started are."""
+"""A CronJob starts Jobs by the clock. A rehearsal plays those that it has started, and its next."""
 
-from typing import Any, Self
+from typing import Any
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
@@ -8,7 +8,9 @@ from debug_scheduler.model.words import sentence
 from debug_scheduler.objects.events import last_seen
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import created_at, holds
-from debug_scheduler.workloads.job import Job
+from debug_scheduler.objects.store import clone, owned_by, stable_uid
+from debug_scheduler.workloads.controller import Change, Controller, Simulator
+from debug_scheduler.workloads.job import Job, JobController
 from debug_scheduler.workloads.progress import Progress
 from debug_scheduler.workloads.workload import Workload
 
@@ -18,7 +20,7 @@ _SCHEDULE_FAULTS = ("UnparseableSchedule", "InvalidSchedule", "UnknownTimeZone")
 class CronJob(Workload):
     KIND, SHORT_NAME, CHILD = kinds.CRON_JOB, "cj", kinds.JOB
     TEMPLATE_PATH = ("spec", "jobTemplate", "spec", "template")
-    MAKES_PODS = HAS_SCALE = False
+    MAKES_PODS, HAS_SCALE, HAS_TEMPLATE_DIGEST = False, False, True
     STARTING_OVER = "This run is lost, and the pod is made at the next."
 
     @property
@@ -26,11 +28,23 @@ class CronJob(Workload):
         """How many pods its next Job would run at once."""
         return 0 if self.spec.get("suspend") else int(self.spec["jobTemplate"]["spec"].get("parallelism", 1))
 
-    def fill_in(self, before: Self | None) -> None:
+    def fill_in(self) -> None:
         pass
 
     def fixed_fields(self) -> dict[str, Any]:
         return {}
+
+    def next_job(self) -> Job:
+        template = clone(self.spec["jobTemplate"])
+        metadata = {"name": f"{self.name}-next", "namespace": self.namespace}
+        metadata |= {"labels": template.get("metadata", {}).get("labels", {})}
+        owned = metadata | {"ownerReferences": owned_by(self.manifest), "uid": stable_uid(self.uid, "next")}
+        job = Job({"apiVersion": "batch/v1", "kind": "Job", "metadata": owned, "spec": template["spec"]})
+        job.fill_in()
+        return job
+
+    def controller(self, simulator: Simulator, change: Change) -> Controller:
+        return NextRunController(simulator, self, change)
 
     def is_outdated(self, pod: Pod, child: Workload | None) -> bool:
         return bool(child and child.template and child.template["spec"] != self.template["spec"])
@@ -75,6 +89,18 @@ class CronJob(Workload):
             if refusal := seen.foreseen_refusal(self, self.wanted):
                 progress.facts.append("As things stand, the pods of its next run would be refused.")
                 progress.report(refusal, self.wanted)
+
+
+class NextRunController(JobController):
+    """Creates the next Job, and then acts as that Job's controller."""
+
+    def __init__(self, simulator: Simulator, cron_job: CronJob, change: Change) -> None:
+        super().__init__(simulator, cron_job.next_job(), change)
+        self.ref, self._has_job = cron_job.ref, False
+
+    def sync(self) -> bool:
+        self._has_job = self._has_job or self.simulator.create(self, self.job.manifest, 1)
+        return self._has_job and super().sync()
 
 
 WORKLOAD = CronJob

@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from typing import Self
 
 from debug_scheduler.framework.node_rules import NodeRules
 from debug_scheduler.framework.objects import REVISION_HASH, Manifest, NodeAgent, OwningWorkload
@@ -80,7 +79,7 @@ class DaemonSet(Workload):
         by_node = {target_node(pod): pod for pod in reversed(pods) if is_active(pod)}
         return NodeAgent(self.manifest, self.rules(features), own, by_node)
 
-    def fill_in(self, before: Self | None) -> None:
+    def fill_in(self) -> None:
         pass
 
     def controller(self, simulator: Simulator, change: Change) -> Controller:

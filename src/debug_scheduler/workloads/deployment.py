@@ -72,11 +72,6 @@ class Deployment(Workload):
         same = [each for each in sets if compare_templates(each.manifest, self.manifest) == "same"]
         return max(reversed(same), key=lambda each: (each.age[0], each.wanted > 0, each.age), default=None)
 
-    def fill_in(self, before: Self | None) -> None:
-        super().fill_in(before)
-        if before and "paused" in before.spec:
-            self.spec.setdefault("paused", before.spec["paused"])
-
     def wants_other_pods(self, before: Self) -> bool:
         return super().wants_other_pods(before) or self.is_paused != before.is_paused
 

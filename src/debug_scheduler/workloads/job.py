@@ -1,14 +1,17 @@
 """A Job runs pods until enough have succeeded. Its template cannot change."""
 
-from typing import Self
+from typing import Any, Self
 
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
+from debug_scheduler.model.features import Features
 from debug_scheduler.model.words import counted
+from debug_scheduler.objects.schema import scrubbed
 from debug_scheduler.objects.states import condition, holds, node_of
-from debug_scheduler.objects.store import clone
+from debug_scheduler.objects.store import changed, clone, is_from_cluster
 from debug_scheduler.objects.templates import compare_templates
 from debug_scheduler.workloads.controller import Change, Controller, Simulator
+from debug_scheduler.workloads.job_failures import failure_after
 from debug_scheduler.workloads.progress import Progress
 from debug_scheduler.workloads.replicas import ReplicaController
 from debug_scheduler.workloads.workload import Workload
@@ -16,11 +19,13 @@ from debug_scheduler.workloads.workload import Workload
 _QUEUE = "kueue.x-k8s.io/queue-name"
 _OWN_CONTROLLER = "kubernetes.io/job-controller"
 _ENDINGS = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
+_FIXED = ("backoffLimitPerIndex", "podFailurePolicy", "successPolicy")  # Older snapshots leave these out.
+_RULES_FOR_NODES = ("nodeSelector", "schedulingGates", "tolerations")
 _LABEL_PREFIXES = ("", "batch.kubernetes.io/")
 
 
 class Job(Workload):
-    KIND, SHORT_NAME, HAS_SCALE = kinds.JOB, "job", False
+    KIND, SHORT_NAME, HAS_SCALE, HAS_TEMPLATE_DIGEST = kinds.JOB, "job", False, True
     STARTING_OVER = "The Job starts over: its running pods are ended, and its finished work is done again."
 
     @property
@@ -47,22 +52,48 @@ class Job(Workload):
             labels["batch.kubernetes.io/job-completion-index"] = str(index)
         return pod
 
-    def fill_in(self, before: Self | None) -> None:
+    def fill_in(self) -> None:
         if "parallelism" not in self.spec:
             self.manifest["spec"] = {"completions": 1, "parallelism": 1} | self.spec
 
-    def forbidden_change(self, before: Self) -> str:
-        """The API server adds labels to a Job's template, so only the pod's spec is compared."""
-        old, new = (
-            job.manifest | {"spec": {"template": {"spec": job.template["spec"]}}} for job in (before, self)
+    def fixed_fields(self) -> dict[str, Any]:
+        spec, is_indexed = self.spec, self.spec.get("completionMode") == "Indexed"
+        return {"completionMode": is_indexed, "managedBy": spec.get("managedBy", _OWN_CONTROLLER)}
+
+    def forbidden_change(self, before: Self, features: Features) -> str:
+        spec, old = self.spec, before.spec
+        is_elastic = (
+            spec.get("completionMode") == "Indexed" and spec.get("completions") == spec["parallelism"]
         )
-        is_refused = not before.spec.get("suspend") and compare_templates(old, new) == "different"
-        return "template" if is_refused else ""
+        compared = [*["completions"] * (not is_elastic), *["selector"] * ("selector" in spec)]
+        if "backoffLimit" in old or not is_from_cluster(before.manifest):
+            compared += _FIXED
+        differing = (name for name in compared if _plain(spec.get(name)) != _plain(old.get(name)))
+        has_new_template = compare_templates(before.manifest, self.manifest) == "different"
+        return (
+            super().forbidden_change(before, features)
+            or next(differing, "")
+            or "template" * (has_new_template and not self._may_change_template(before, features))
+        )
+
+    def _may_change_template(self, before: Self, features: Features) -> bool:
+        """While a Job is suspended, a queue may change where its pods go."""
+        resizes = features.suspended_jobs_may_be_resized
+        if not before.spec.get("suspend") or before.status.get("active" if resizes else "startTime"):
+            return False
+
+        def rest(job: Job) -> Manifest:
+            spec = clone(scrubbed(job.template | {"kind": "Pod"})["spec"])
+            spec["affinity"] = {k: v for k, v in spec.get("affinity", {}).items() if k != "nodeAffinity"}
+            for container in (*spec["containers"], *spec.get("initContainers", ())) if resizes else ():
+                container.pop("resources", None)
+            kept = {field: value for field, value in spec.items() if field not in _RULES_FOR_NODES}
+            return {"metadata": {}, "spec": {"template": {"spec": kept}}}
+
+        return compare_templates(rest(before), rest(self)) == "same"
 
     def controller(self, simulator: Simulator, change: Change) -> Controller:
-        controller = ReplicaController(simulator, self, change)
-        controller.waits_for_terminating = self.spec.get("podReplacementPolicy") == "Failed"
-        return controller
+        return JobController(simulator, self, change)
 
     @property
     def reported_pods(self) -> int | None:
@@ -116,6 +147,42 @@ class Job(Workload):
                 for prefix in _LABEL_PREFIXES:
                     holder.get("metadata", {}).get("labels", {}).pop(f"{prefix}controller-uid", None)
         return made
+
+
+def _plain(value: Any) -> Any:
+    """The API server gives each condition of a podFailurePolicy the status True."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items() if (key, item) != ("status", "True")}
+    return list(map(_plain, value)) if isinstance(value, list) else value
+
+
+class JobController(ReplicaController):
+    def __init__(self, simulator: Simulator, job: Job, change: Change) -> None:
+        super().__init__(simulator, job, change)
+        self.job, self._lost = job, 0
+        self.waits_for_terminating = (
+            job.spec.get("podReplacementPolicy") == "Failed" or "podFailurePolicy" in job.spec
+        )
+
+    @property
+    def is_limit_unknown(self) -> bool:
+        """An API server gives every Job a backoffLimit, which older snapshots leave out."""
+        is_left_out = "backoffLimit" not in self.job.spec and is_from_cluster(self.job.manifest)
+        return is_left_out and self._lost > 0 and self.failure is None
+
+    def count_loss(self) -> None:
+        self._lost += 1
+        if self.failure is None:
+            self.failure = failure_after(self.job.spec, self.job.status.get("failed", 0), self._lost)
+        if self.failure:
+            self._replicas.wanted = 0
+
+    def count_success(self) -> None:
+        """Only its first pods are played, so once those have succeeded the Job has too."""
+        self._replicas.wanted -= 1
+        store = self.simulator.store
+        if not self._replicas.wanted and (stored := store.find(self.job.manifest)):
+            store.put(changed(stored, status={"succeeded": self.job.spec.get("completions", 1)}))
 
 
 WORKLOAD = Job

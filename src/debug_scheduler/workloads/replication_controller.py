@@ -1,6 +1,6 @@
 """A ReplicationController is a ReplicaSet whose selector is a plain set of labels, and may change."""
 
-from typing import Any, Self
+from typing import Any
 
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
@@ -14,8 +14,8 @@ class ReplicationController(Workload):
     def selector(self) -> Manifest:
         return {"matchLabels": self.spec.get("selector", {})}
 
-    def fill_in(self, before: Self | None) -> None:
-        super().fill_in(before)
+    def fill_in(self) -> None:
+        super().fill_in()
         self.spec["selector"] = self.spec.get("selector") or self.template.get("metadata", {}).get(
             "labels", {}
         )

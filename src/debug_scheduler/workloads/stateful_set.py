@@ -6,16 +6,24 @@ from typing import Any, Self
 
 from debug_scheduler.framework.objects import REVISION_HASH, Manifest
 from debug_scheduler.model import kinds
+from debug_scheduler.model.features import Features
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.words import counted
 from debug_scheduler.objects.claims import claim_from
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import condition, created_at, is_active
-from debug_scheduler.objects.store import Ref, clone, key_of
-from debug_scheduler.objects.templates import without_defaults
+from debug_scheduler.objects.store import Ref, clone, is_from_cluster, key_of
+from debug_scheduler.objects.templates import is_whole, without_defaults
 from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.objects.views import View
-from debug_scheduler.workloads.controller import Change, Controller, Simulator, TrackedPod, copy_of_pod
+from debug_scheduler.workloads.controller import (
+    Change,
+    Controller,
+    Simulator,
+    TrackedPod,
+    copy_of_pod,
+    share_of,
+)
 from debug_scheduler.workloads.progress import Progress
 from debug_scheduler.workloads.workload import PodSet, Workload
 
@@ -42,6 +50,11 @@ class StatefulSet(Workload):
     @property
     def partition(self) -> int:
         return int(self.spec.get("updateStrategy", {}).get("rollingUpdate", {}).get("partition", 0))
+
+    @property
+    def max_unavailable(self) -> int | None:
+        written = self.spec.get("updateStrategy", {}).get("rollingUpdate", {}).get("maxUnavailable")
+        return None if written is None else max(1, share_of(self.wanted, written, round_up=False))
 
     @property
     def update_revision(self) -> str | None:
@@ -95,8 +108,8 @@ class StatefulSet(Workload):
         ordinal = next(each for each in itertools.count(self.ordinals.start) if each not in taken)
         return [*self.claims_of(ordinal), self.replica(ordinal)]
 
-    def fill_in(self, before: Self | None) -> None:
-        super().fill_in(before)
+    def fill_in(self) -> None:
+        super().fill_in()
         for index, template in enumerate(self.spec.get("volumeClaimTemplates", ())):
             if not template.get("metadata", {}).get("name"):
                 raise InvalidManifest(
@@ -104,12 +117,22 @@ class StatefulSet(Workload):
                 )
 
     def fixed_fields(self) -> dict[str, Any]:
-        claims = [(name, without_defaults(each.get("spec"))) for name, each in self.claim_templates.items()]
+        claims = [
+            (name, without_defaults(each.get("spec")), View(each).labels)
+            for name, each in self.claim_templates.items()
+        ]
         return super().fixed_fields() | {
             "serviceName": self.spec.get("serviceName", ""),
             "podManagementPolicy": self.is_ordered,
             "volumeClaimTemplates": claims,
         }
+
+    def forbidden_change(self, before: Self, features: Features) -> str:
+        old, new = (
+            [View(claim).annotations for claim in each.claim_templates.values()] for each in (before, self)
+        )
+        is_annotated_anew = old != new and is_whole(before.manifest)
+        return super().forbidden_change(before, features) or "volumeClaimTemplates" * is_annotated_anew
 
     def controller(self, simulator: Simulator, change: Change) -> Controller:
         return StatefulSetController(simulator, self, change)
@@ -183,7 +206,7 @@ class StatefulSetController(Controller):
             for each in going:
                 self.simulator.terminate(each)
             return True
-        return self._replace_one()
+        return self._replace_several() if self._has_max_unavailable else self._replace_one()
 
     def add_replica(self) -> None:
         self._ordinals = range(self._ordinals.start, self._ordinals.stop + 1)
@@ -242,6 +265,23 @@ class StatefulSetController(Controller):
             if pod is None or not pod.is_ready:
                 break
         return False
+
+    @property
+    def _has_max_unavailable(self) -> bool:
+        """An API server stores the field only if its feature gate is on."""
+        is_stored = is_from_cluster(self._earlier.manifest) and self._earlier.max_unavailable is not None
+        is_on = is_stored or self.simulator.store.features.stateful_sets_have_max_unavailable
+        return is_on and (self._set.max_unavailable or 1) > 1
+
+    def _replace_several(self) -> bool:
+        down = sum(not (pod and pod.is_ready) for pod in map(self._pod, self._ordinals))
+        old = [pod for pod in map(self._pod, self._rolling()) if pod and self._is_outdated(pod)]
+        going = [pod for pod in old if not pod.is_terminating][
+            : max(0, (self._set.max_unavailable or 1) - down)
+        ]
+        for pod in going:
+            self.simulator.terminate(pod)
+        return bool(going)
 
     def _make(self, ordinal: int) -> bool:
         simulator, is_new = self.simulator, ordinal not in self._by_ordinal

@@ -108,15 +108,15 @@ class Workload(View):
 
     # What the API server does to it.
 
-    def fill_in(self, before: Self | None) -> None:
-        """Sets defaults, and what `kubectl apply` keeps of `before`. May raise `InvalidManifest`."""
-        self.manifest.setdefault("spec", {}).setdefault("replicas", before.wanted if before else 1)
+    def fill_in(self) -> None:
+        """Sets its defaults. May raise `InvalidManifest`."""
+        self.manifest.setdefault("spec", {}).setdefault("replicas", 1)
 
     def fixed_fields(self) -> dict[str, Any]:
         """Returns the fields of its spec that an update may not change."""
         return {"selector": without_defaults(self.spec.get("selector"))}
 
-    def forbidden_change(self, before: Self) -> str:
+    def forbidden_change(self, before: Self, features: Features) -> str:
         """Returns the field for which the API server would refuse the update, if there is one."""
         old, new = before.fixed_fields(), self.fixed_fields()
         return next((name for name in old if old[name] != new[name]), "")

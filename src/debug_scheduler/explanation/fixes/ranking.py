@@ -124,8 +124,6 @@ def _owners_cautions(plan: Plan, patches: list[Patch], case: Case) -> Iterator[s
 
 
 def _shortfall(result: PlanResult, stuck: int) -> Iterator[str]:
-    if result.skipped_volumes:
-        yield "The replicas that it has yet to make were tried without their volumes."
     if result.is_complete:
         return
     if result.depends_on_order:

@@ -51,7 +51,6 @@ class PlanResult:
     old_left: int = 0  # Pods of the former template that the rollout could not take down.
     is_complete: bool = False
     depends_on_order: bool = False  # It does better if the controller takes another old pod down first.
-    skipped_volumes: bool = False
     refusal: Finding | None = None
     first: Decision | None = None
     added: Counter[NewNodes] = field(default_factory=Counter)
@@ -312,7 +311,6 @@ class Trier:
             short=short,
             old_left=0 if is_complete else sum(not controller.is_current(p.manifest) for p in active),
             is_complete=is_complete,
-            skipped_volumes=trial.skipped_volumes,
             refusal=None if is_complete else controller.refusal,
             first=decisions[0] if decisions else None,
             added=added,

@@ -22,9 +22,11 @@ _MOST_EXPLAINED, _MOST_NAMED = 12, 10
 def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> schema.Verdict:
     """Unless it `explains`, a pod without a node has only the scheduler's message for a cause."""
     (run, ending), endings, gate = runs.shown, runs.endings, runs.gate
-    unchecked = unchecked_in(run, changed_only=gate.changed_only)
+    unchecked = unchecked_in(run, gate)
     failed = sum(bool(gate.reasons(each)) for each in endings)
-    is_shut = bool(unchecked) and "unchecked" in gate.fail_on
+    fails_as_unchecked = bool(unchecked) and "unchecked" in gate.fail_on
+    is_in_doubt = not failed and any(each.counts for each in unchecked)
+    is_failure = fails_as_unchecked or failed == len(endings)
     stalls = sorted(filter(gate.shows, ending.stalls), key=lambda each: each.origin == "existing")
     needs_evidence = explains and any(gate.counts(each) and not each.cause for each in stalls)
     evidence = Evidence.after(runs.current(), ending, seed=seed or 0) if needs_evidence else None
@@ -32,10 +34,10 @@ def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> sche
         _problem(stall, runs, evidence if index < _MOST_EXPLAINED and gate.counts(stall) else None)
         for index, stall in enumerate(stalls)
     ]
-    harm = ending.harm
+    harm, applied = ending.harm, run.start.store.applied
     verdict = schema.Verdict(
-        outcome="fails" if is_shut or failed == len(endings) else "mayFail" if failed else "passes",
-        reasons=gate.reasons(ending) + ["unchecked"] * is_shut,
+        outcome="fails" if is_failure else "mayFail" if failed or is_in_doubt else "passes",
+        reasons=gate.reasons(ending) + ["unchecked"] * (fails_as_unchecked or is_in_doubt),
         runs=len(endings),
         failed_runs=failed,
         problems=problems,
@@ -47,11 +49,13 @@ def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> sche
         nodes=_nodes(run, ending),
         preempted=[schema.Preempted(pod=victim, by=preemptor) for victim, preemptor in harm.preempted],
         broken_budgets=_budgets([ending, *endings], len(endings)),
+        deleted=list(map(str, applied.deleted)),
         lost_pods=list(harm.bare_pods),
         lost_local_data=list(harm.local_data),
         unchecked=unchecked,
         absent_kinds=absent_kinds(run),
-        notes=list(assumptions(run)),
+        notes=list(assumptions(run, gate)),
+        server_asked=applied.server_asked if applied.has_objects or applied.pods else None,
         kubernetes_version=str(run.start.policy.settings.features.version),
     )
     is_thin = runs.depends_on_order and len(endings) == 1

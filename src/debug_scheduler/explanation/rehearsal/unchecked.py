@@ -4,41 +4,49 @@ from collections.abc import Iterator
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.storage import SELECTED_NODE
-from debug_scheduler.model.words import listed
+from debug_scheduler.model.words import listed, shell_words
 from debug_scheduler.objects.claims import claim_names
-from debug_scheduler.objects.store import Ref, Source, is_from_cluster
+from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.store import Ref, Source, is_from_cluster, key_of
 from debug_scheduler.objects.templates import compare_templates
+from debug_scheduler.objects.views import View
 from debug_scheduler.reports.verdict import Unchecked
 from debug_scheduler.simulator.admission.creation import WORKED_OUT
 from debug_scheduler.simulator.driver import PodResult
 from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.runs import Gate
+from debug_scheduler.workloads.job import JobController
 from debug_scheduler.workloads.replicas import CopyingController
 
 _OUR_NAME = "debug-scheduler"
 
 
-def unchecked_in(run: Run, *, changed_only: bool) -> list[Unchecked]:
+def unchecked_in(run: Run, gate: Gate) -> list[Unchecked]:
     """With `changed_only`, it says nothing about the pods that were waiting before."""
+    store = run.start.store
     results = [
         each
         for uid, each in run.driver.results.items()
-        if not changed_only or run.pods[uid].is_made or run.start.store.source(each.manifest) is Source.FILE
+        if not gate.changed_only or run.pods[uid].is_made or store.source(each.manifest) is Source.FILE
     ]
-    found = dict.fromkeys((*_of_workloads(run), *_of_pods(run, results), *_unseen(run)))
-    return [Unchecked(what=what, why=why) for what, why in found]
+    objects = [
+        Unchecked(
+            what=str(ref), why=f"it could make pods, and was not simulated; {_to_accept(ref)}", counts=True
+        )
+        for ref in dict.fromkeys(store.applied.unsimulated)
+        if not gate.allows_unchecked(ref)
+    ]
+    of_workloads = ((str(ref), why) for ref, why in _of_workloads(run) if not gate.allows_unchecked(ref))
+    others = dict.fromkeys((*of_workloads, *_of_pods(run, results), *_of_new_volumes(run), *_unseen(run)))
+    return objects + [Unchecked(what=what, why=why) for what, why in others]
 
 
-def _of_workloads(run: Run) -> Iterator[tuple[str, str]]:
-    start, store = run.start, run.start.store
-    for title in store.unsimulated:
-        yield title, "it could make pods, and was not simulated"
-    for each in start.ownership.top_workloads():
-        is_asked_for = store.source(each.manifest) is Source.FILE or not start.cluster.given.taken_at
-        if not each.MAKES_PODS and each.CHILD and each.wanted and is_asked_for:
-            yield (
-                str(each.ref),
-                f"it would make pods, and was not simulated; to try them, give a {each.CHILD.name}",
-            )
+def _to_accept(ref: Ref) -> str:
+    return f"to accept that, pass {shell_words('--allow-unchecked', f'{ref.kind}/{ref.name}'.rstrip('/'))}"
+
+
+def _of_workloads(run: Run) -> Iterator[tuple[Ref, str]]:
+    start = run.start
     for ref, controller in run.controllers.items():
         change = controller.change
         if (
@@ -46,16 +54,18 @@ def _of_workloads(run: Run) -> Iterator[tuple[str, str]]:
             and (change.before or change.wants_other_pods)
             and (why := controller.held_back)
         ):
-            yield str(ref), f"its template was not tried, since {why}"
+            yield ref, f"its template was not tried, since {why}"
         if (
             isinstance(controller, CopyingController)
             and controller.is_operator
             and controller.served is not None
         ):
-            yield str(ref), "its controller was not simulated, and is taken to make each pod again as it was"
-        refusal = start.refusal_of(ref) if change.has_new_template else None
+            yield ref, "its controller was not simulated, and is taken to make each pod again as it was"
+        if isinstance(controller, JobController) and controller.is_limit_unknown:
+            yield ref, "it loses a pod, and this snapshot leaves out its backoffLimit"
+        refusal = start.refusal_of(ref) if change.has_new_template and not controller.is_model_exact else None
         if refusal and refusal.code not in (*WORKED_OUT, "WebhookDown"):
-            yield str(ref), f"its new pods may be refused as the present ones are: {refusal.text}"
+            yield ref, f"its new pods may be refused as the present ones are: {refusal.text}"
 
 
 def _of_pods(run: Run, results: list[PodResult]) -> Iterator[tuple[str, str]]:
@@ -80,6 +90,26 @@ def _of_pods(run: Run, results: list[PodResult]) -> Iterator[tuple[str, str]]:
                     f"the claim {each.namespace}/{name}",
                     "its provisioner has been asked, and has not answered",
                 )
+
+
+def _provisioned(run: Run) -> list[Manifest]:
+    """Returns the volumes that were made for `Immediate` claims."""
+    return run.store.with_source(kinds.VOLUME, Source.SIMULATION)
+
+
+def _of_new_volumes(run: Run) -> Iterator[tuple[str, str]]:
+    classes = {each["spec"].get("storageClassName", ""): each for each in _provisioned(run)}
+    for name, volume in classes.items():
+        driver, nodes = volume["spec"].get("csi", {}).get("driver"), run.store.all(kinds.CSI_NODE)
+        places = {
+            tuple(View(node).labels.get(key) for key in each.get("topologyKeys", ()))
+            for on_node in nodes
+            for each in on_node["spec"].get("drivers", ())
+            if each["name"] == driver and (node := run.store.get(kinds.NODE, key_of(on_node)[1]))
+        }
+        if len(places) > 1:
+            why = "it binds immediately, so its provisioner may pick a zone that the pod cannot go to"
+            yield f"the StorageClass {name}", why
 
 
 def _scheduler_name(result: PodResult) -> str:
@@ -114,8 +144,17 @@ def absent_kinds(run: Run) -> list[str]:
     ]
 
 
-def assumptions(run: Run) -> Iterator[str]:
-    start = run.start
+def assumptions(run: Run, gate: Gate) -> Iterator[str]:
+    start, applied = run.start, run.start.store.applied
+    yield from applied.notes
+    for node, taints in start.new_taints.items():
+        yield f"Pods that do not tolerate {listed(sorted(map(str, taints)))} are evicted from {node}."
+    if allowed := [str(ref) for ref in applied.unsimulated if gate.allows_unchecked(ref)]:
+        yield f"Not simulated, as --allow-unchecked accepts: {listed(allowed, most=12)}."
+    if claims := [
+        each["spec"]["claimRef"]["name"] for each in _provisioned(run) if "claimRef" in each["spec"]
+    ]:
+        yield f"A provisioner is taken to make a volume for {listed(claims)}."
     updates = ((before, start.store.find(before)) for before in start.store.earlier.values())
     if unsure := [
         str(Ref.of(old)) for old, new in updates if new and compare_templates(old, new) == "unknown"

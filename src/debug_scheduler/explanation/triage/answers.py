@@ -12,7 +12,7 @@ from debug_scheduler.model.selectors import EVERYTHING, Selector
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.words import counted, listed, sentence
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.states import is_ready, node_of
+from debug_scheduler.objects.states import finished, is_ready, node_of
 from debug_scheduler.objects.store import Ref, key_of
 from debug_scheduler.objects.values import suggestion
 from debug_scheduler.objects.views import View
@@ -82,11 +82,15 @@ def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
     stuck = find_stuck_pods(evidence, evidence.ownership.pods(workload))
     progress = _assess(evidence, workload, stuck, _uncreated(evidence), in_depth=True)
     findings = _worst_first([*stuck.findings, *_groups(evidence, progress)])
-    placed = list(filter(node_of, progress.active))
+    has_run = [pod for pod in progress.pods if finished(pod) and Ref.of(pod) in evidence.foreseen]
+    placed = [*filter(node_of, progress.active), *has_run]
     foreseen = sum(Ref.of(pod) in evidence.foreseen for pod in placed)
     ready = sum(is_ready(pod) and Ref.of(pod) not in evidence.foreseen for pod in placed)
     replicas = Replicas(
-        desired=progress.desired, created=len(progress.active), placed=len(placed), ready=ready
+        desired=max(progress.desired, len(has_run)),
+        created=len(progress.active) + len(has_run),
+        placed=len(placed),
+        ready=ready,
     )
     sees_pods = bool(progress.pods) or evidence.sees(kinds.POD, ref.namespace)
     state, summary = _standing(progress, findings, replicas, foreseen, sees_pods)
@@ -121,9 +125,9 @@ def _uncreated(evidence: Evidence) -> dict[Ref, list[Shortfall]]:
     for stall in evidence.stalls:
         workload = evidence.ownership.workload(stall.ref)
         is_ours = workload is None or evidence.is_simulated(workload)
-        if is_ours and stall.cause and stall.count and stall.stage in ("refused", "waiting"):
+        if is_ours and stall.cause and stall.count and stall.stage in ("refused", "waiting", "placed"):
             ref = evidence.ownership.top(workload.manifest) if workload else stall.ref
-            found[ref].append(Shortfall(replace(stall.cause), stall.count))
+            found[ref].append(Shortfall(replace(stall.cause), stall.count, stall.stage == "placed"))
     return found
 
 

@@ -9,6 +9,7 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.label_keys import selecting_terms
 from debug_scheduler.model.quantity import nanos
+from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import Store, is_stored, key_of, stable_uid
 from debug_scheduler.objects.values import RULES, InvalidManifest, suggestion
@@ -56,7 +57,7 @@ def admit(manifest: Manifest, store: Store) -> None:
             if defaults_late:
                 default_pod_level_resources(manifest["spec"], needs_limits=False)
     elif workload := type_named(kind):
-        workload(manifest).fill_in(workload(before) if before else None)
+        workload(manifest).fill_in()
     elif kind in DEFAULTS:
         DEFAULTS[kind](manifest)
         if is_new and kind == "PersistentVolumeClaim":
@@ -116,6 +117,20 @@ def _apply_limit_ranges(spec: Manifest, limit_ranges: list[Manifest]) -> None:
         except InvalidManifest as error:
             problem = f"the pod's {' of '.join(map(str, error.path))}: {error} (LimitRange {name})"
             raise OutsideLimitRange(problem, "spec", "containers") from None
+
+
+def claim_outside_limits(claim: Manifest, store: Store) -> Finding | None:
+    """Returns the refusal, if a LimitRange does not allow a PersistentVolumeClaim's size."""
+    requests = claim["spec"].get("resources", {}).get("requests", {})
+    for each in store.all_in(kinds.LIMIT_RANGE, key_of(claim)[0]):
+        for item in each.get("spec", {}).get("limits") or ():
+            try:
+                if item["type"] == kinds.VOLUME_CLAIM.name:
+                    _check_bounds({"requests": requests, "limits": requests}, item)
+            except InvalidManifest as error:
+                text = f"the storage of the claim {key_of(claim)[1]}: {error} (LimitRange {key_of(each)[1]})"
+                return Finding("LimitRange", text, "Ask for a size within the LimitRange, or widen it")
+    return None
 
 
 def _pod_totals(spec: Manifest) -> Manifest:

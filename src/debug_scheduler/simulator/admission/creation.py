@@ -5,16 +5,22 @@ from collections.abc import Iterator, Sequence
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.text import nearest
-from debug_scheduler.model.well_known import POD_SECURITY_LEVEL
 from debug_scheduler.model.words import listed
-from debug_scheduler.objects.claims import ephemeral_claims
+from debug_scheduler.objects.answers import NO_ANSWER, PodAnswer
+from debug_scheduler.objects.claims import own_claims
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.refusals import NEXT_STEPS, has_room_now
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.store import Ref, Source, Store, is_stored, key_of
+from debug_scheduler.objects.states import created_at
+from debug_scheduler.objects.store import Ref, Source, Store, is_from_cluster, is_stored, key_of
 from debug_scheduler.objects.values import InvalidManifest, field_path
 from debug_scheduler.simulator.admission import pod_security
-from debug_scheduler.simulator.admission.admitting import MissingClass, OutsideLimitRange, admit
+from debug_scheduler.simulator.admission.admitting import (
+    MissingClass,
+    OutsideLimitRange,
+    admit,
+    claim_outside_limits,
+)
 from debug_scheduler.simulator.admission.quota import Quotas
 from debug_scheduler.simulator.start import Start
 
@@ -36,6 +42,7 @@ class Creation:
         self._start, self._store = start, store
         self._quotas: dict[str, Quotas] = {}
         self._released: dict[str, list[Manifest]] = defaultdict(list)  # By namespace.
+        self._broken_by: dict[Ref, list[str]] = {}
 
     def create(
         self, manifest: Manifest, maker: Ref, missing: int = 1, reported: Finding | None = None
@@ -44,17 +51,16 @@ class Creation:
 
         `maker` is `missing` so many pods, and `reported` is the real cluster's reason for refusing them.
         """
-        own_claims: list[Manifest] = []
         if refusal := self.admit(manifest, maker):
             return refusal
-        if manifest["kind"] == "Pod":
-            own_claims = [each for each in ephemeral_claims(manifest) if not self._store.find(each)]
-            for claim in own_claims:
-                admit(claim, self._store)
+        claims = self._claims_to_make(manifest) if manifest["kind"] == "Pod" else []
+        for claim in claims:
+            if refusal := self.admit(claim, maker):
+                return refusal
         quotas = self._quotas_in(key_of(manifest)[0])
         if reported and self._still_holds(reported, maker):
             return quotas.refusal(manifest, missing) or reported
-        if refusal := _charge(quotas, [*own_claims, manifest], missing):
+        if refusal := _charge(quotas, [*claims, manifest], missing):
             return refusal
         self._store.put(manifest, Source.SIMULATION)
         return None
@@ -66,13 +72,16 @@ class Creation:
                 admit(manifest, self._store)
         except InvalidManifest as error:
             return self._invalid(error)
-        return self._refusal_of_pod(manifest, maker) if manifest["kind"] == "Pod" else None
+        answer = self._store.applied.pods.get(maker, NO_ANSWER)
+        if manifest["kind"] == kinds.VOLUME_CLAIM.name:
+            return claim_outside_limits(manifest, self._store) or answer.claim_refusal
+        return self._refusal_of_pod(manifest, maker, answer) if manifest["kind"] == "Pod" else None
 
     def release(self, pod: Manifest) -> bool:
         """Call this while the pod's claims exist. Returns whether its namespace has a quota."""
         namespace = key_of(pod)[0]
         if quotas := self._quotas_in(namespace):
-            for each in (pod, *filter(None, map(self._store.find, ephemeral_claims(pod)))):
+            for each in (pod, *filter(None, map(self._store.find, own_claims(self._store, pod)))):
                 quotas.release(each)
                 self._released[namespace] += filter(None, [self._start.store.find(each)])
         return bool(quotas)
@@ -81,12 +90,17 @@ class Creation:
         for namespace, released in self._released.items():
             yield from self._quotas[namespace].without({id(each): each for each in released}.values())
 
+    def _claims_to_make(self, pod: Manifest) -> list[Manifest]:
+        """Those of a pod of the files were stored with it, and have yet to be charged for."""
+        is_from_file = self._store.source(pod) is Source.FILE
+        return [each for each in own_claims(self._store, pod) if is_from_file or not self._store.find(each)]
+
     def _quotas_in(self, namespace: str) -> Quotas:
         if namespace not in self._quotas:
             self._quotas[namespace] = self._start.cluster.quotas_in(namespace).copy()
         return self._quotas[namespace]
 
-    def _refusal_of_pod(self, pod: Manifest, maker: Ref) -> Finding | None:
+    def _refusal_of_pod(self, pod: Manifest, maker: Ref, answer: PodAnswer) -> Finding | None:
         store, namespace = self._store, key_of(pod)[0]
         home = store.get(kinds.NAMESPACE, namespace) or {"metadata": {}}
         if home.get("status", {}).get("phase") == "Terminating":
@@ -100,23 +114,28 @@ class Creation:
             known = [key_of(each)[1] for each in store.all_in(kinds.SERVICE_ACCOUNT, namespace)]
             text = f'ServiceAccount "{account}" does not exist in {namespace}'
             return Finding("NoServiceAccount", text, _create_or_correct("serviceAccountName", account, known))
-        level = home["metadata"].get("labels", {}).get(POD_SECURITY_LEVEL, "")
-        if (
-            level
-            and self._is_as_written(pod, maker)
-            and (broken := pod_security.violations(pod["spec"], level))
-        ):
-            text = f"the namespace enforces the {level} Pod Security level, and {listed(broken, most=6)}"
+        standard = None if answer.admitted else pod_security.standard_of(store, namespace)
+        if standard and (broken := self._violations(standard, pod, maker)):
+            text = (
+                f"the namespace enforces the {standard.name} Pod Security level, and {listed(broken, most=6)}"
+            )
             return _refusal("PodSecurity", text)
-        return None
+        return answer.refusal
 
-    def _is_as_written(self, pod: Manifest, maker: Ref) -> bool:
-        """A snapshot leaves out security contexts, and a cluster may exempt what it has stored."""
+    def _violations(self, standard: pod_security.Standard, pod: Manifest, maker: Ref) -> list[str]:
+        """A cluster's workload is judged by its newest pod, which shows what webhooks fill in."""
         store, workload = self._start.store, self._start.ownership.workload(maker)
-        if workload is None:
-            return store.source(pod) is Source.FILE
-        source = store.source(workload.manifest)
-        return source is not Source.CLUSTER and not (source is Source.DESCRIBED and store.is_stripped)
+        source = store.source(workload.manifest if workload else pod)
+        is_written = source is not Source.CLUSTER and not (source is Source.DESCRIBED and store.is_stripped)
+        if is_written if workload else source is Source.FILE:
+            return standard.violations(pod)
+        if maker not in self._broken_by:
+            real = filter(is_from_cluster, self._start.cluster.pods_of(maker))
+            newest = max(real, key=created_at, default=None)
+            self._broken_by[maker] = pod_security.violations_of_running(store, newest) if newest else []
+        # The template may have been corrected since, but a snapshot cannot show that.
+        broken = self._broken_by[maker]
+        return broken if broken and (store.is_stripped or standard.violations(pod)) else []
 
     def _invalid(self, error: InvalidManifest) -> Finding:
         if isinstance(error, MissingClass):
@@ -154,11 +173,10 @@ def dry_run(start: Start, objects: Sequence[Manifest], maker: Ref, missing: int)
 def _charge(quotas: Quotas, objects: Sequence[Manifest], missing: int) -> Finding | None:
     """Charges for all of them, or for none."""
     for index, each in enumerate(objects):
-        if refusal := quotas.refusal(each, missing):
+        if refusal := quotas.take(each, missing):
             for earlier in objects[:index]:
                 quotas.release(earlier)
             return refusal
-        quotas.charge(each)
     return None
 
 

@@ -1,6 +1,7 @@
-"""The ResourceQuota admission plugin, for what controllers make. Amounts are in billionths."""
+"""The ResourceQuota admission plugin. Amounts are in billionths."""
 
 import copy
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
@@ -13,16 +14,27 @@ from debug_scheduler.model.words import amount, listed
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import finished
-from debug_scheduler.objects.store import Source, Store, changed, clone, is_from_cluster, key_of
+from debug_scheduler.objects.store import (
+    Source,
+    Store,
+    changed,
+    clone,
+    controller_of,
+    group_in,
+    is_from_cluster,
+    key_of,
+    kind_in,
+)
 from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.admission.admitting import admit, storage_class_of
 from debug_scheduler.simulator.admission.defaults import container_totals, containers_of, quantity_of
-from debug_scheduler.workloads.registry import TYPES
 
 _ONE = nanos(1)
-# What simulated controllers create, besides pods.
-_COUNTED = (kinds.VOLUME_CLAIM, *(each.CHILD for each in TYPES.values() if each.CHILD and each.MAKES_PODS))
+# Besides their plural, these words in a quota's resource show that it counts a kind.
+_COUNTED_AS = {kinds.VOLUME_CLAIM: "storage", kinds.RESOURCE_CLAIM: "deviceclass"}
+_WITH_SHORT_NAMES = ("configmaps", "replicationcontrollers", "secrets", "services")
+_ALL_DEVICES = 32  # What a request for all devices is charged.
 _STANDARD = ("cpu", "memory", "ephemeral-storage")
 # A quota on one of these makes every container state it.
 _MANDATORY = ("cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory")
@@ -40,13 +52,34 @@ class Quotas:
         self._quotas = [View(each) for each in store.all_in(kinds.RESOURCE_QUOTA, namespace)]
         self._used: dict[str, Counter[str]] = {}
         existing = (pod for pod in pods if store.source(pod) is not Source.FILE)
-        others = (each for kind in _COUNTED for each in store.all_in(kind, namespace))
+        others = list(self._others(namespace)) if self._quotas else []
         counted = [*existing, *others] if self._quotas else []
+        gone = [each for ref, each in store.superseded.items() if ref.namespace == namespace]
         for quota in self._quotas:
             used = self._used[quota.name] = Counter(exact(quota.status.get("used", {})))
             for each in counted:
                 if not self._is_in_status(quota, each) and _covers(quota, each):
                     used.update(usage_of(each))
+            for each in gone if "used" in quota.status else ():
+                if is_from_cluster(each) and _covers(quota, each):
+                    used.subtract(usage_of(each))
+            seen = Counter[str]()
+            for each in others if not quota.spec.keys() & {"scopes", "scopeSelector"} else ():
+                seen.update(usage_of(each))
+            used |= seen  # The status of a new quota may not include them yet.
+
+    def _others(self, namespace: str) -> Iterator[Manifest]:
+        """A claim that a pod of the files owns is charged for with that pod."""
+        store, limited = self._store, " ".join(name for each in self._quotas for name in _hard(each))
+        for kind in kinds.BY_NAME.values():
+            if kind is not kinds.POD and (kind.plural in limited or _COUNTED_AS.get(kind, "?") in limited):
+                for each in store.all_in(kind, namespace):
+                    owner = controller_of(each)
+                    pod = (
+                        store.get(kinds.POD, owner.name, namespace) if owner and owner.kind == "Pod" else None
+                    )
+                    if pod is None or store.source(pod) is not Source.FILE:
+                        yield each
 
     def __bool__(self) -> bool:
         return bool(self._quotas)
@@ -56,14 +89,28 @@ class Quotas:
         other._used = {name: used.copy() for name, used in self._used.items()}
         return other
 
-    def refusal(self, made: Manifest, missing: int = 1) -> Finding | None:
+    def with_nothing_used(self) -> "Quotas":
+        other = copy.copy(self)
+        other._used = {name: Counter() for name in self._used}
+        return other
+
+    def take(self, made: Manifest, missing: int = 1, replacing: Manifest | None = None) -> Finding | None:
+        """Charges for the object, or returns the refusal."""
+        if refusal := self.refusal(made, missing, replacing):
+            return refusal
+        for quota in self._quotas:
+            if _covers(quota, made):
+                self._used[quota.name].update(_growth(made, replacing))
+        return None
+
+    def refusal(self, made: Manifest, missing: int = 1, replacing: Manifest | None = None) -> Finding | None:
         """The object has passed the rest of admission. The next step makes room for `missing` like it."""
         for quota in (each for each in self._quotas if _covers(each, made)):
-            hard = exact(quota.spec.get("hard") or quota.status.get("hard", {}))
+            hard = exact(_hard(quota))
             mandatory = _MANDATORY if made["kind"] == "Pod" else ()
             if unstated := [each for each in mandatory if each in hard and not _states(made, each)]:
                 return _unstated(quota, unstated)
-            used, needed = self._used[quota.name], usage_of(made)
+            used, needed = self._used[quota.name], _growth(made, replacing)
             if over := [
                 n for n, most in sorted(hard.items()) if needed.get(n) and used[n] + needed[n] > most
             ]:
@@ -80,11 +127,6 @@ class Quotas:
                     f"Raise {enough} in ResourceQuota {quota.namespace}/{quota.name}, or free some of it",
                 )
         return None
-
-    def charge(self, made: Manifest) -> None:
-        for quota in self._quotas:
-            if _covers(quota, made):
-                self._used[quota.name].update(usage_of(made))
 
     def release(self, made: Manifest) -> None:
         for quota in self._quotas:
@@ -105,6 +147,17 @@ class Quotas:
         source = self._store.source(made)
         is_described_too = source is Source.DESCRIBED and not is_from_cluster(quota.manifest)
         return "used" in quota.status and (source is Source.CLUSTER or is_described_too)
+
+
+def _hard(quota: View) -> dict[str, str]:
+    return dict(quota.spec.get("hard") or quota.status.get("hard", {}))
+
+
+def _growth(made: Manifest, replacing: Manifest | None) -> dict[str, int]:
+    if replacing is None:
+        return usage_of(made)
+    is_known = made["kind"] != "Service" or "type" in View(replacing).spec  # An older snapshot omits it.
+    return Counter(usage_of(made)) - Counter(usage_of(replacing)) if is_known else {}
 
 
 def _shown(resource: str, value: int) -> str:
@@ -137,14 +190,42 @@ def limits_freed_for(store: Store, new: Manifest) -> list[Manifest]:
 
 
 def usage_of(made: Manifest) -> dict[str, int]:
-    kind = kinds.BY_NAME[made["kind"]]
+    """The object may be of a kind that is not read."""
+    group, kind = group_in(made), kinds.BY_NAME.get(kind_in(made))
     if kind is kinds.POD:
         return _usage_of_pod(made)
-    usage = {f"count/{kind.plural}.{kind.group}".rstrip("."): _ONE}
+    plural = kind.plural if kind else re.sub("ys$", "ies", re.sub("s$", "se", made["kind"].lower()) + "s")
+    usage = {f"count/{plural}.{group}".rstrip("."): _ONE}
+    if plural in _WITH_SHORT_NAMES and not group:
+        usage[plural] = _ONE
     if kind is kinds.VOLUME_CLAIM:
         size = nanos(made["spec"].get("resources", {}).get("requests", {}).get("storage", 0))
         for prefix in ("", f"{storage_class_of(made)}.storageclass.storage.k8s.io/"):
             usage |= {f"{prefix}persistentvolumeclaims": _ONE, f"{prefix}requests.storage": size}
+    elif kind is kinds.SERVICE:
+        usage |= _usage_of_service(View(made).spec)
+    elif kind is kinds.RESOURCE_CLAIM:
+        usage |= _usage_of_devices(made["spec"])
+    return usage
+
+
+def _usage_of_service(spec: Manifest) -> dict[str, int]:
+    ports, is_balancer = spec.get("ports", ()), spec.get("type") == "LoadBalancer"
+    if is_balancer and spec.get("allocateLoadBalancerNodePorts") is False:
+        ports = [each for each in ports if each.get("nodePort")]
+    on_nodes = len(ports) if is_balancer or spec.get("type") == "NodePort" else 0
+    return {"services.loadbalancers": is_balancer * _ONE, "services.nodeports": on_nodes * _ONE}
+
+
+def _usage_of_devices(spec: Manifest) -> Counter[str]:
+    """A request with alternatives is charged the most that it could get of each class."""
+    usage = Counter[str]()
+    for request in spec.get("devices", {}).get("requests", ()):
+        most = Counter[str]()
+        for each in filter(None, (request.get("exactly"), *request.get("firstAvailable", ()))):
+            count = _ALL_DEVICES if each.get("allocationMode") == "All" else each.get("count") or 1
+            most |= Counter({f"{each['deviceClassName']}.deviceclass.resource.k8s.io/devices": count * _ONE})
+        usage += most
     return usage
 
 

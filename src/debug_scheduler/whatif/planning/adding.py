@@ -7,14 +7,15 @@ import msgspec
 
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.triage.grouping import grouped
+from debug_scheduler.model import kinds
 from debug_scheduler.model.node import HOSTNAME
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.quantity import nanos
-from debug_scheduler.model.well_known import passing_taint
+from debug_scheduler.model.well_known import is_accelerator, passing_taint
 from debug_scheduler.model.words import counted
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import target_node
-from debug_scheduler.objects.store import key_of
+from debug_scheduler.objects.store import Store, key_of
 from debug_scheduler.simulator.nodes import MAX_ADDED_NODES
 from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
@@ -58,7 +59,11 @@ def _stuck(ending: Ending) -> tuple[int, int]:
 
 
 class _Search:
-    """Adds one node at a time: of the sort that takes the most pods, then the smallest, then evenly."""
+    """Adds one node at a time: of the sort that takes the most pods, then the smallest, then evenly.
+
+    A node with accelerators is added only for pods that no ordinary node takes. Those nodes come first, since
+    other pods may use the room that is left on them.
+    """
 
     def __init__(self, checker: Checker, run: Run, places: dict[str, Place], added: Counter[str]) -> None:
         self._progress, self._places, evidence = checker.progress, places, Evidence.after(run)
@@ -73,6 +78,8 @@ class _Search:
         self._groups: list[list[Pod]] = sorted(groups, key=lambda pods: pods[0].demand.scored, reverse=True)
         self._sizes = Counter(places.values()) + Counter(places[name] for name in added.elements())
         self._hopeless: set[int] = set()
+        self._costly = {name for name, node in self._models.items() if _has_accelerators(run.store, node)}
+        self._ordinary: set[int] = set()  # The groups that an ordinary node takes.
         self._room_for = MAX_ADDED_NODES - added.total()
 
     def more(self) -> Counter[str]:
@@ -85,11 +92,17 @@ class _Search:
                 if not any(gains.values()):
                     break
             best = min(
-                gains, key=lambda name: (-gains[name], self._size(name), self._sizes[self._places[name]])
+                (name for name in gains if gains[name]),
+                key=lambda name: (
+                    name not in self._costly,
+                    -gains[name],
+                    self._size(name),
+                    self._sizes[self._places[name]],
+                ),
             )
             taken = self._fill(best)
-            if sum(taken) < gains[best]:
-                gains[best] = sum(taken)
+            if self._gain(best, taken) < gains[best]:
+                gains[best] = self._gain(best, taken)
                 self._packing.take_back()
                 continue
             self._packing.keep()
@@ -100,28 +113,42 @@ class _Search:
 
     def _measure(self) -> dict[str, int]:
         """Returns how many pods each sort of node takes. Groups that none helps are set aside."""
-        self._hopeless, taken = set(), {}
-        for model in self._models:
+        self._hopeless, self._ordinary, taken = set(), set(), {}
+        for model in sorted(self._models, key=self._costly.__contains__):
             taken[model] = self._fill(model)
             self._packing.take_back()
+            if model not in self._costly:
+                self._ordinary.update(index for index, count in enumerate(taken[model]) if count)
         self._hopeless = {
             index for index, counts in enumerate(zip(*taken.values(), strict=True)) if not any(counts)
         }
-        return {model: sum(counts) for model, counts in taken.items()}
+        return {model: self._gain(model, counts) for model, counts in taken.items()}
+
+    def _gain(self, model: str, taken: list[int]) -> int:
+        spared = self._ordinary if model in self._costly else ()
+        return sum(count for index, count in enumerate(taken) if index not in spared)
 
     def _fill(self, model: str) -> list[int]:
         """Returns how many pods of each group a further node makes room for."""
         self._packing.add_node_like(self._models[model])
-        return [
-            0 if index in self._hopeless else len(list(takewhile(self._is_placed, pods)))
-            for index, pods in enumerate(self._groups)
-        ]
+        order = sorted(range(len(self._groups)), key=lambda n: model in self._costly and n in self._ordinary)
+        tried = (index for index in order if index not in self._hopeless)
+        taken = {index: len(list(takewhile(self._is_placed, self._groups[index]))) for index in tried}
+        return [taken.get(index, 0) for index in range(len(self._groups))]
 
     def _is_placed(self, pod: Pod) -> bool:
         return bool((decision := self._packing.place(pod)) and decision.node)
 
     def _size(self, model: str) -> tuple[int, ...]:
         return _size_of(self._models[model])
+
+
+def _has_accelerators(store: Store, node: Manifest) -> bool:
+    room, slices = node["status"].get("allocatable", {}), store.all(kinds.RESOURCE_SLICE)
+    drivers = (
+        f"{each['spec']['driver']}/" for each in slices if each["spec"].get("nodeName") == key_of(node)[1]
+    )
+    return any(map(is_accelerator, (*(name for name in room if nanos(room[name])), *drivers)))
 
 
 def _size_of(node: Manifest) -> tuple[int, ...]:

@@ -33,7 +33,9 @@ class Checker:
 
     def adding(self, counts: Mapping[str, int]) -> Runs:
         """`counts` holds the number of copies of each node."""
-        changes = NodeChanges(add=[f"{name}:{count}" for name, count in counts.items() if count])
+        changes = NodeChanges(
+            add=[f"{name}:{count}" for name, count in counts.items() if count], may_join_in_turn=True
+        )
         return Runs(self.start.with_nodes(changes), Gate(), seed=self.seed)
 
     def draining(self, nodes: Sequence[str]) -> Runs:

@@ -10,7 +10,7 @@ from debug_scheduler.model.words import capitalised, counted, listed
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import is_reported_on
 from debug_scheduler.objects.store import Ref, Source
-from debug_scheduler.reports.headline import doubts
+from debug_scheduler.reports.headline import doubts, name_of
 from debug_scheduler.reports.plan import Addition, Plan, PlannedNode
 from debug_scheduler.reports.verdict import Problem
 from debug_scheduler.simulator.driver import Progress
@@ -127,8 +127,11 @@ def _node(name: str, places: dict[str, Place], pods: dict[str, int], pin: Findin
 
 def _growth(result: Plan) -> str:
     left = sum(each.count for each in result.unhelped)
-    names = list(dict.fromkeys(f"{each.namespace}/{each.name}" for each in result.unhelped))
-    rest = f"no new node would help {counted(left, 'pod')} of {listed(names)}" if names else ""
+    names = list(dict.fromkeys(name_of(each) for each in result.unhelped if each.count))
+    parts = [f"no new node would help {counted(left, 'pod')} of {listed(names)}"] * bool(names)
+    if refused := [f"{each.kind} {name_of(each)}" for each in result.unhelped if not each.count]:
+        parts.append(f"{listed(refused)} would be refused")
+    rest = "; ".join(parts)
     if total := sum(each.count for each in result.add):
         return f"add {counted(total, 'node')} to place {counted(result.placed, 'pod')}" + (
             rest and f"; {rest}"

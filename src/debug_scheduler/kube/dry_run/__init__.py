@@ -1,0 +1,1 @@
+"""Asks an API server what it would make of some files. Nothing is stored."""

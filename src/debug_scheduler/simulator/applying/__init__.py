@@ -1,0 +1,1 @@
+"""One `kubectl apply` or `helm upgrade`. No controller makes a pod here."""
