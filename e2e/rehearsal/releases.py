@@ -322,7 +322,7 @@ def _unavailable(chance, scenario):
 
 
 _KINDS = (
-    _patched, _helm, _volume, _job, _security, _limits, _refused, _taint, _autoscaler, _cron, _bare, _toleration,
-    _immediate, _devices, _unavailable, _patched, _helm, _refused,
+    _patched, _helm, _volume, _job, _security, _limits, _refused, _taint, _autoscaler, _cron, _bare,
+    _toleration, _immediate, _devices, _unavailable, _patched, _helm, _refused,
 )  # fmt: skip
 KIND_COUNT = len(_KINDS)
