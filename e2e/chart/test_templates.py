@@ -99,8 +99,8 @@ def test_helm_lint_passes(helm):
 
 
 def test_the_workflows_pass_actionlint():
-    workflows = list((CHECKOUT / ".github" / "workflows").iterdir())
-    assert workflows and run(tool("actionlint"), *workflows) == ""
+    workflows = [*(CHECKOUT / ".github" / "workflows").iterdir(), CHECKOUT / "examples" / "release-gate.yaml"]
+    assert workflows[1:] and run(tool("actionlint"), *workflows) == ""
 
 
 def granted(objects):

@@ -1,4 +1,4 @@
-"""Merging as `kubectl apply` does. e2e/rehearsal/test_merging.py compares it with the real kubectl."""
+"""Merging as `kubectl apply` does. e2e/rehearsal compares it with the real kubectl."""
 
 import json
 

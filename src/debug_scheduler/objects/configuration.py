@@ -1,9 +1,11 @@
 """The ConfigMaps and Secrets without which a pod does not start. These parts of a pod are not checked."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from debug_scheduler.documents.reading import without_nulls
+from debug_scheduler.objects.custom_kinds import may_make_pods
 from debug_scheduler.objects.releases import is_hook
 from debug_scheduler.objects.schema import BUILT_IN_KINDS, Manifest
 from debug_scheduler.objects.store import Ref
@@ -12,6 +14,7 @@ _REFERENCES = {
     "configMap": "ConfigMap", "configMapKeyRef": "ConfigMap", "configMapRef": "ConfigMap", "secret": "Secret",
     "secretKeyRef": "Secret", "secretRef": "Secret",
 }  # fmt: skip
+_ISSUING = re.compile("Binding|Bundle|Cert|Claim|Credential|Secret|User")  # In the names of custom kinds.
 _IN_EVERY_NAMESPACE = ("ConfigMap", "kube-root-ca.crt")
 
 
@@ -24,18 +27,28 @@ def needed_by(spec: Manifest) -> list[tuple[str, str]]:
     return [each for each in dict.fromkeys(found) if each != _IN_EVERY_NAMESPACE]
 
 
-def maker_of(name: str, release: Mapping[Ref, Manifest]) -> Ref | None:
-    """Returns a custom resource that names it, such as a Certificate, or a hook that is told its name."""
+def maker_of(needed: Ref, release: Mapping[Ref, Manifest]) -> Ref | None:
+    """Returns an object of the release that may create the ConfigMap or the Secret."""
+    hooks_may_create = any(is_hook(each) and _lets_create(each, needed.kind) for each in release.values())
     for ref, written in release.items():
-        if ref.kind == "Job" and is_hook(written):
+        if ref.kind in ("Deployment", "Job", "StatefulSet"):
             spec = without_nulls(written["spec"]["template"]["spec"])
             containers = [*spec.get("initContainers", ()), *spec["containers"]]
             told = _texts([[each.get(field) for field in ("args", "command", "env")] for each in containers])
-            if any(name in text for text in told) and name not in (each for _, each in needed_by(spec)):
+            is_told = any(needed.name in re.split(r"[^\w.-]+", text) for text in told)
+            may_create = is_told or (hooks_may_create and is_hook(written))
+            if may_create and (needed.kind, needed.name) not in needed_by(spec):
                 return ref
-        elif ref.kind not in BUILT_IN_KINDS and name in (ref.name, *_texts(written.get("spec"))):
-            return ref
+        elif ref.kind not in BUILT_IN_KINDS and (_ISSUING.search(ref.kind) or may_make_pods(written, set())):
+            if needed.name in _texts(written.get("spec")) or f"{needed.name}-".startswith(f"{ref.name}-"):
+                return ref
     return None
+
+
+def _lets_create(role: Manifest, kind: str) -> bool:
+    rules = role.get("rules")
+    words = (set(_texts(each)) for each in (rules if isinstance(rules, list) else ()))
+    return any(each & {"create", "*"} and each & {f"{kind.lower()}s", "*"} for each in words)
 
 
 def _references(value: Any) -> Iterator[tuple[str, str]]:

@@ -53,6 +53,7 @@ class Applied:
     deleted: tuple[Ref, ...] = ()  # A workload among them stays in the store until a run has ended its pods.
     hooks: Mapping[Ref, Phase] = field(default_factory=dict)  # Jobs that run to their end, one by one.
     unsimulated: tuple[Ref, ...] = ()  # Changed objects that may make pods, of kinds that are not read.
+    unchecked: Mapping[str, str] = field(default_factory=dict)  # What else could not be checked, with why.
     notes: tuple[str, ...] = ()
     pods: Mapping[Ref, PodAnswer] = field(default_factory=dict)  # By workload, or for a bare pod.
     has_objects: bool = False

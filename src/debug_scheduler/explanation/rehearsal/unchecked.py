@@ -118,6 +118,7 @@ def _scheduler_name(result: PodResult) -> str:
 
 def _unseen(run: Run) -> Iterator[tuple[str, str]]:
     store = run.start.store
+    yield from store.applied.unchecked.items()
     for what, gap in run.driver.unchecked.items():
         yield what, gap.why
     namespaces = {pod.namespace for pod in run.pods.values() if pod.is_made}

@@ -43,7 +43,7 @@ def with_dry_run(
         store.applied = replace(
             applied,
             pods={**answers, **applied.pods},
-            notes=(*applied.notes, *asker.notes),
+            unchecked={**applied.unchecked, **asker.unchecked},
             server_asked="yes" if not server.skipped else "partly" if server.answered else "no",
         )
         return replace(given, store=store, warnings=(*given.warnings, *server.warnings()))

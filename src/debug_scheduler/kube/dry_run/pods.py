@@ -44,7 +44,7 @@ class PodAsker:
         self._server, self._given, self._store, self._release = server, given, given.store, release
         self._written = {each.ref(namespace): each.written for each in documents}
         self._lookups: dict[Ref, asyncio.Task[bool]] = {}
-        self.notes: dict[str, None] = {}
+        self.unchecked: dict[str, str] = {}
 
     async def answers(self, disturbed: Collection[str]) -> dict[Ref, PodAnswer]:
         """The pods of the `disturbed` nodes will be replaced too."""
@@ -161,8 +161,8 @@ class PodAsker:
             if written:
                 text = f"it runs before the release creates the {what}"
                 return Finding("MissingConfig", text, f"Make the {kind} a hook too")
-            if maker := maker_of(name, self._written):
-                self.notes[f"{maker} is taken to create the {what}, which {ref} needs."] = None
+            if maker := maker_of(needed, self._written):
+                self.unchecked[f"the {what}"] = f"it does not exist yet, and {maker} is taken to create it"
                 continue
             text = f"it needs the {what}, which will not exist in the namespace {ref.namespace}"
             return Finding("MissingConfig", text, f"Create the {kind}, or correct its name in {ref}")
