@@ -16,6 +16,7 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from debug_scheduler.kube.credentials import Credentials, Login
+from debug_scheduler.kube.rate_limit import TokenBucket
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.lenient import UNREADABLE, repaired
 from debug_scheduler.model.text import clip
@@ -120,21 +121,6 @@ def describe_failure(error: Exception) -> str:
 def micro_time(timestamp: float) -> str:
     """The API's MicroTime, which must have exactly six decimals."""
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
-
-
-class TokenBucket:
-    """Lets `burst` callers through at once and `qps` a second after that, in order of arrival."""
-
-    def __init__(self, qps: float, burst: int) -> None:
-        self._qps = qps
-        self._burst = self._tokens = float(max(burst, 1))
-        self._counted_at = time.monotonic()
-
-    def reserve(self, now: float) -> float:
-        """Take a token, and return the seconds until it may be used."""
-        self._tokens = min(self._burst, self._tokens + max(0.0, now - self._counted_at) * self._qps) - 1
-        self._counted_at = now
-        return max(0.0, -self._tokens / self._qps)
 
 
 class LineSplitter:

@@ -40,7 +40,8 @@ def maker_of(needed: Ref, release: Mapping[Ref, Manifest]) -> Ref | None:
             if may_create and (needed.kind, needed.name) not in needed_by(spec):
                 return ref
         elif ref.kind not in BUILT_IN_KINDS and (_ISSUING.search(ref.kind) or may_make_pods(written, set())):
-            if needed.name in _texts(written.get("spec")) or f"{needed.name}-".startswith(f"{ref.name}-"):
+            is_named_after_it = f"{needed.name}-".startswith(f"{ref.name}-")
+            if is_named_after_it or needed.name in _texts(written.get("spec")):
                 return ref
     return None
 
