@@ -27,6 +27,7 @@ def comparable(value, key=""):
 def essence(manifest):
     kept = comparable(scrubbed(manifest))
     kept["metadata"] = kept["metadata"].get("labels")
+    kept.get("spec", {}).pop("volumeName", None)  # We stand in for a provisioner, and this cluster has none.
     status = kept.pop("status", {})
     conditions = [(c["type"], c["reason"], c["message"]) for c in status.get("conditions", ())]
     return kept, status.get("allocatable"), conditions

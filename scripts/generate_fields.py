@@ -92,6 +92,40 @@ NOTHING_REQUIRED = {
     "ReplicationControllerStatus", "StatefulSetStatus",
 }  # fmt: skip
 OPTIONAL = {"ContainerStatus.ready", "ContainerStatus.restartCount"}
+# The package has no models for Karpenter's kinds.
+_OBJECT = {"apiVersion": "string", "kind": "string", "metadata": "ObjectMeta"}
+_OF_A_NODE = {"requirements": "[]NodePoolRequirement", "taints": "[]Taint", "startupTaints": "[]Taint"}
+_OF_A_NODE |= dict.fromkeys(("nodeClassRef", "expireAfter", "terminationGracePeriod", "resources", "kubelet"))
+KARPENTER = {
+    "NodePool": _OBJECT | {"spec": "NodePoolSpec!", "status": "NodePoolStatus"},
+    "NodePoolSpec": {
+        "template": "NodeClaimTemplate!", "disruption": "NodePoolDisruption", "limits": "{}quantity",
+        "weight": "integer", "replicas": "integer",
+    },
+    "NodeClaimTemplate": {"metadata": "ObjectMeta", "spec": "NodeClaimSpec!"},
+    "NodeClaimSpec": _OF_A_NODE,
+    "NodePoolRequirement": {
+        "key": "string!", "operator": "string!", "values": "[]string", "minValues": "integer"
+    },
+    "NodePoolDisruption": {
+        "consolidateAfter": "string", "consolidationPolicy": "string", "budgets": "[]NodePoolBudget",
+        "expireAfter": None,
+    },
+    "NodePoolBudget": {"nodes": "any!", "reasons": "[]string", "schedule": "string", "duration": "string"},
+    "NodePoolStatus": {
+        "resources": "{}quantity", "conditions": "[]KarpenterCondition", "nodes": None,
+        "nodeClassObservedGeneration": None,
+    },
+    "NodeClaim": _OBJECT | {"spec": "NodeClaimSpec", "status": "NodeClaimStatus"},
+    "NodeClaimStatus": {
+        "nodeName": "string", "capacity": "{}quantity", "allocatable": "{}quantity",
+        "conditions": "[]KarpenterCondition", "providerID": None, "imageID": None, "lastPodEventTime": None,
+    },
+    "KarpenterCondition": {
+        "type": "string!", "status": "string!", "reason": "string", "message": "string",
+        "lastTransitionTime": "time", "observedGeneration": None,
+    },
+}  # fmt: skip
 SCALARS = {"str": "string", "datetime": "time", "int": "integer", "bool": "boolean", "object": "any"}
 
 
@@ -137,8 +171,10 @@ def translate(written: str, records: dict[str, dict[str, str | None]]) -> str:
 
 
 def table() -> dict[str, object]:
-    records: dict[str, dict[str, str | None]] = {}
+    records: dict[str, dict[str, str | None]] = dict(KARPENTER)
     for name, kind in BY_NAME.items():
+        if name in KARPENTER:
+            continue
         prefix = {"ResourceClaim": "Resource", "Event": "Core"}.get(name, "")
         describe(f"{prefix}{kind.api_version.rpartition('/')[2].upper()}{name}", records)
     records["HorizontalPodAutoscalerSpec"]["targetCPUUtilizationPercentage"] = None  # Of autoscaling/v1.

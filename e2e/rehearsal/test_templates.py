@@ -55,7 +55,12 @@ EDITS = {
 def test_live_and_in_a_snapshot(full_cluster, tmp_path, kind):
     cluster, original = full_cluster, workload(kind, "app", template=SPEC)
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "app"}}
-    stored = cluster.create_all([node("a"), account, original])[-1]
+    # Only a field that was applied goes when a file leaves it out.
+    applied = copy.deepcopy(original)
+    applied["metadata"]["annotations"] = {
+        "kubectl.kubernetes.io/last-applied-configuration": json.dumps(original)
+    }
+    stored = cluster.create_all([node("a"), account, applied])[-1]
     cluster.wait_for(stored, lambda _: cluster.list("Pod"))
     run("snapshot", "--kubeconfig", cluster.kubeconfig, tmp_path / "snapshot.json")
     for name, edit in EDITS.items():

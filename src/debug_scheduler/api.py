@@ -130,6 +130,8 @@ def simulate(
     surge: int = 0,
     force: bool = False,
     allow_unchecked: Names = (),
+    autoscaler: bool = True,
+    node_types: PathName | None = None,
 ) -> Simulation:
     """Apply the objects, play the rollouts and schedule every pending pod, in memory.
 
@@ -143,6 +145,7 @@ def simulate(
     Raises `UserError` for bad input.
     """
     snapshot = as_input(objects, _choice(kubernetes_version, feature_gates))
+    snapshot = snapshot.with_autoscaler(is_on=autoscaler, node_types=node_types)
     features = snapshot.choice.features(snapshot.origin)
     policy = load_policy(config, snapshot, features=features, plugins=plugins, call_extenders=call_extenders)
     changes = _changes(add_nodes, remove_nodes, drain, outage, one_at_a_time, surge, force)

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from debug_scheduler.kube.api import LineSplitter, TokenBucket, backoff, micro_time
+from debug_scheduler.kube.api import LineSplitter, backoff, micro_time
+from debug_scheduler.kube.rate_limit import TokenBucket
 
 
 def test_lines_survive_any_chunking():

@@ -31,6 +31,7 @@ def command(target: str | None, most: int, run: scheduling.RunOptions) -> None:
     Exits with 0 if at least one more fits, 1 if none does, and 2 on bad input.
     """
     from debug_scheduler.objects.store import Ref
+    from debug_scheduler.reports.headline import additions
     from debug_scheduler.whatif.capacity import capacity, find_target
 
     snapshot = run.source.load(run.config.choice)
@@ -48,20 +49,24 @@ def command(target: str | None, most: int, run: scheduling.RunOptions) -> None:
         output.print_document(report, run.output_format)
     else:
         what = f"{report.target.kind} {report.target.namespace}/{report.target.name}"
-        amount = f"{'' if report.stop else 'at least '}{counted(report.more, 'more replica')}"
+        is_exact = report.stop and report.stop.is_final
+        amount = f"{'' if is_exact else 'at least '}{counted(report.more, 'more replica')}"
         output.show(output.styled(f"{what}: room for {amount} ({report.running:,} running).", "bold"))
         if (hpa := report.autoscaler) and hpa.fits is not None:
             asked = counted(hpa.max_replicas, "replica")
             room = "which fit" if hpa.fits else f"but only {report.running + report.more:,} fit"
             output.show(f"HorizontalPodAutoscaler {hpa.name} may ask for {asked}, {room}.")
+        output.show(*(f"For them, {each}." for each in additions(report.added_nodes)))
         rows = list(report.nodes.items())
         if rows:
             output.show("", output.table(("NODE", "MORE"), rows[:_MOST_NODES], right=[1]))
         if rows[_MOST_NODES:]:
             output.show(f"... and {counted(len(rows) - _MOST_NODES, 'more node')}")
         output.show("", scheduling.rules_of(policy))
-        output.show(
-            f"The next is stopped: {report.stop.message}" if report.stop else "Counting ended at --max."
-        )
+        if report.stop is None:
+            output.show("Counting ended at --max.")
+        else:
+            ending = "The next is stopped" if report.stop.is_final else "Counting ended, and more may fit"
+            output.show(f"{ending}: {report.stop.message}")
     if not report.more:
         sys.exit(output.EXIT_PENDING)

@@ -99,7 +99,8 @@ def command(
     """Say why a pod is Pending or on its node, how a workload stands, or what is stuck.
 
     POD is NAME or NAMESPACE/NAME. KIND/NAME is a workload, such as deployment/web, sts/db, ds/agent,
-    job/load or cronjob/backup. With neither, -A, -n, -l or -f lists every stuck workload and its cause.
+    job/load or cronjob/backup; or it is node/NAME. With neither, -A, -n, -l or -f lists every stuck workload
+    and its cause.
 
     With a changed workload among the files, or a flag that changes nodes, it answers for the cluster after
     a rehearsal, as `simulate` plays it.
@@ -107,6 +108,7 @@ def command(
     It works for pods of any scheduler, and only reads. Exits with 1 if something is stuck, 2 on an error,
     and otherwise 0.
     """
+    from debug_scheduler.model.kinds import POD
     from debug_scheduler.reports.explanation_text import render
 
     question = ExplainFlags(source, config, call_extenders, seed, output_format, changes)
@@ -121,6 +123,14 @@ def command(
     rehearsal_passes = True
     if scheduler_url is None:
         snapshot, policy = question.load(namespace)
+        if namespace.lower() in ("node", "nodes", "no") and not snapshot.store.get(POD, name, namespace):
+            from debug_scheduler.cli.explain_node import show_node
+
+            refuse_flags(for_pods)
+            if changes:
+                raise click.UsageError("A node is explained as it is; to change nodes, use simulate.")
+            show_node(question, snapshot, policy, name, verbose=verbose)
+            return
         if workload := question.workload(snapshot, pod):
             refuse_flags(for_pods)
             question.explain_workload(snapshot, policy, workload, verbose=verbose)

@@ -48,7 +48,7 @@ class ExplainFlags:
 
         source = self.source
         # What cannot be listed everywhere is listed there.
-        if prefix and not workload_kind(prefix) and source.uses_cluster:
+        if prefix and prefix != "node" and not workload_kind(prefix) and source.uses_cluster:
             source = replace(source, given_namespace=source.given_namespace or prefix)
         snapshot = source.load(self.config.choice, self.changes, quiet=True)
         policy = policy_for(self.config, snapshot, self.call_extenders)

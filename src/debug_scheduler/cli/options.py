@@ -79,6 +79,8 @@ class Source:
     helm_release: str | None = None
     no_dry_run: bool = False
     at_hpa_max: bool = False
+    no_autoscaler: bool = False
+    node_types: str | None = None
 
     def __post_init__(self) -> None:
         if self.helm_release and not self.files:  # It would be an empty release, and delete everything.
@@ -139,6 +141,7 @@ class Source:
                 # A caller that comes again may have a spinner of its own.
                 with contextlib.nullcontext() if again else output.progress("Applying the files"):
                     snapshot = self._applied(snapshot, manifests.copy() if again else manifests, changes)
+                snapshot = snapshot.with_autoscaler(is_on=not self.no_autoscaler, node_types=self.node_types)
                 gc.freeze()  # The manifests last as long as the command, so no collection need visit them.
             if not quiet:
                 output.warn(*snapshot.warnings)
@@ -212,6 +215,13 @@ _FILES = (
     click.option(
         "--at-hpa-max", is_flag=True, help="Scale every HorizontalPodAutoscaler's target to its maximum."
     ),
+    click.option(
+        "--node-types",
+        type=InputFile(),
+        metavar="FILE",
+        help="Node manifests for every type of machine that Karpenter can launch.",
+    ),
+    click.option("--no-autoscaler", is_flag=True, help="Answer as if no autoscaler added nodes."),
 )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from debug_scheduler.cli import output, scheduling
-from debug_scheduler.model.words import counted, shell_words
+from debug_scheduler.model.words import capitalised, counted, sentence, shell_words
 
 if TYPE_CHECKING:
     from debug_scheduler.reports.plan import Plan
@@ -42,7 +42,7 @@ def command(removes: bool, pool_label: str | None, run: scheduling.RunOptions) -
     else:
         _show(result)
         output.show("", scheduling.rules_of(policy))
-    if result.unhelped:
+    if result.unhelped or any(each.doubt for each in result.added_nodes):
         sys.exit(output.EXIT_PENDING)
 
 
@@ -70,6 +70,7 @@ def _show(result: Plan) -> None:
             output.table(("COULD GO", "POOL", "ZONE", "PODS"), map(text.node_row, result.remove), right=[3]),
         )
         output.show(f"Checked in {counted(result.runs, 'run')} of a drain of them all.")
+        output.show(*dict.fromkeys(sentence(capitalised(each.why)) for each in result.remove if each.why))
     if result.keep:
         rows = [(*text.node_row(each), each.why) for each in result.keep]
         output.show("", output.table(("STAYS", "POOL", "ZONE", "PODS", "BECAUSE"), rows, right=[3]))

@@ -145,7 +145,7 @@ def _is_plain(verdict: Verdict) -> bool:
         or any(reason != "stall" for reason in verdict.reasons)
         or any(each.stage != "unscheduled" or not each.counts for each in verdict.problems)
         or any((verdict.rollouts, nodes.drained, nodes.lost, verdict.broken_budgets, verdict.preempted))
-        or any((verdict.unchecked, verdict.absent_kinds, verdict.notes, verdict.deleted))
+        or any((verdict.unchecked, verdict.absent_kinds, verdict.notes, verdict.deleted, verdict.added_nodes))
     )
 
 

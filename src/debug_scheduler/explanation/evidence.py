@@ -11,7 +11,6 @@ from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
 from debug_scheduler.explanation.inquiry import explain
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.status import StatusEvidence
-from debug_scheduler.explanation.status.shapes import seconds_of
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.kinds import Kind
@@ -20,6 +19,7 @@ from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.words import listed, sentence
 from debug_scheduler.objects.claims import left_out
+from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.refusals import has_room_now, reported_refusal
 from debug_scheduler.objects.schema import Manifest
@@ -41,7 +41,7 @@ class Evidence:
 
     def __init__(self, start: Start, **options: Any) -> None:
         self.start, self.given, self.store, self.options = start, start.cluster.given, start.store, options
-        self.status = StatusEvidence(self.store, self.given.taken_at)
+        self.status = StatusEvidence(self.store, self.given.clock)
         self.gaps: dict[Unseen, None] = {}
         # The rest is what a simulation found, if there was one.
         self.asked: AskedChange = NOTHING_ASKED
@@ -60,6 +60,7 @@ class Evidence:
             for uid in waiting:
                 given.store.put(run.driver.as_offered[uid])
         evidence = cls(Start(LoadedCluster(given, run.start.policy, run.start.cluster.scheduler)), **options)
+        evidence.start.closed_zones = run.start.closed_zones
         evidence.asked = AskedChange.of(run.start)
         evidence.foreseen = frozenset(Ref.of(each.manifest) for each in results.values() if each.node)
         evidence.stalls, evidence.preemptions = ending.stalls if ending else [], run.harm.preempted

@@ -78,7 +78,7 @@ def explain(
         with probe.lifted():
             today = inquiry.look_now(start.ownership, as_verdict=not is_on_record)
             if today and _fits_nowhere(result, today.survey):
-                follow_causes(result, probe, today.survey, today.diagnoses, start, asked, most_fixes)
+                follow_causes(result, probe, today.survey, today.diagnoses, start, asked, most_fixes, status)
             elif today and today.survey.fitting.sum() > 1:
                 result.notes += today.diagnoses.surprises(result.node)
         result.notes += blind_spots.notes(probe, pod, unseen, without)

@@ -31,7 +31,7 @@ def explain_if_deleted(given: ClusterInput, asked: PodName) -> Explanation | Non
     """Explains a pod that is gone, while its Events say who removed it."""
     if asked.among(given.store):
         return None
-    evidence = StatusEvidence(given.store, given.taken_at)
+    evidence = StatusEvidence(given.store, given.clock)
     result = explain_departed(asked.name, asked.namespace, evidence) if asked.namespace else None
     return result or (explain_departed(asked.name, None, evidence) if asked.or_elsewhere else None)
 

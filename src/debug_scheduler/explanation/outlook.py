@@ -9,18 +9,19 @@ from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.lookup import PodName, explain_if_deleted, find_pod
-from debug_scheduler.explanation.rehearsal.judging import judge
+from debug_scheduler.explanation.rehearsal.judging import added_nodes, judge
 from debug_scheduler.explanation.status import StatusEvidence, classify
 from debug_scheduler.explanation.triage.grouping import grouped
 from debug_scheduler.model import kinds
-from debug_scheduler.model.words import listed, sentence
+from debug_scheduler.model.words import capitalised, listed, sentence
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_reported_on, node_of
 from debug_scheduler.objects.store import Ref, Source, changed, key_of
 from debug_scheduler.objects.views import View
 from debug_scheduler.reports.explanation import Explanation, PodInfo, RootCause
-from debug_scheduler.reports.verdict import Verdict
+from debug_scheduler.reports.headline import additions
+from debug_scheduler.reports.verdict import AddedNode, Verdict
 from debug_scheduler.simulator.budgets import uncounted_budgets
 from debug_scheduler.simulator.driver import Paused
 from debug_scheduler.simulator.inputs import ClusterInput
@@ -48,7 +49,7 @@ class Outlook:
         else:
             self._start = start.only_for_new()
             self._start.holds = self._holds
-            self._status = StatusEvidence(given.store, given.taken_at)
+            self._status = StatusEvidence(given.store, given.clock)
             self._has_new_nodes = bool(given.store.from_files(kinds.NODE))
             self._retried: set[Ref] = set()
 
@@ -63,16 +64,26 @@ class Outlook:
 
     @property
     def passes(self) -> bool:
-        return self.verdict is None or self.verdict.passes
+        return self.verdict.passes if self.verdict else not any(each.doubt for each in self._added)
+
+    @property
+    def _added(self) -> list[AddedNode]:
+        return added_nodes(self._runs.shown[1].launched) if self._runs else []
 
     def framed(self, verdict: str) -> str:
         """Returns an answer's verdict with what was rehearsed, and how that ended if it failed."""
         if self.verdict is None:
-            return verdict + self._odds() + self._unsimulated()
+            return self._new_nodes() + verdict + self._odds() + self._unsimulated()
         headline = self.verdict.headline
         ending = "" if self.passes else f" The rehearsal {headline[0].lower()}{headline[1:]}"
         ending += "".join(f" {ref}: {sentence(why.text)}" for ref, why in self._start.rejected.items())
+        ending += self._new_nodes(after=True) * self.passes
         return f"In a rehearsal of {self._subject()}: {verdict}{ending}"
+
+    def _new_nodes(self, *, after: bool = False) -> str:
+        doubts = [f"We cannot tell whether a node comes: {each.doubt}" for each in self._added if each.doubt]
+        found = [f"{capitalised(each)}." for each in doubts[:1] or additions(self._added)]
+        return "".join(f" {each}" if after else f"{each} " for each in found)
 
     def explain(self, asked: PodName, **options: Any) -> Explanation:
         """A pod that was replaced is answered for by its replacement."""

@@ -2,13 +2,17 @@
 
 from debug_scheduler.engine.queue import gate_of
 from debug_scheduler.explanation.asked import AskedChange
+from debug_scheduler.explanation.autoscaling.answer import Autoscaling
+from debug_scheduler.explanation.autoscaling.one_machine import on_one_machine
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.fixes.search import find_fixes
 from debug_scheduler.explanation.fixes.trying import Trier
 from debug_scheduler.explanation.focus import focus_of, narrow
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.reasons import Why
+from debug_scheduler.explanation.status import StatusEvidence
 from debug_scheduler.explanation.survey import Survey
+from debug_scheduler.model import kinds
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.reports.explanation import Explanation, RootCause, Waiting
@@ -23,6 +27,7 @@ def follow_causes(
     start: Start,
     asked: AskedChange,
     most_fixes: int,
+    status: StatusEvidence | None,
 ) -> None:
     """Fills in `focus`, `root_cause` and `fixes`."""
     confinements = narrow(survey, diagnoses, asked)
@@ -41,6 +46,9 @@ def follow_causes(
             result.waiting = Waiting(can_help=False, text=text)
     if trier and most_fixes:
         result.fixes = find_fixes(probe, survey, diagnoses, trier, most_fixes)
+    if cause and trier and status and result.gate is None:
+        cause = on_one_machine(result, cause, start.store.all(kinds.NODE))
+        cause = Autoscaling(result, probe, trier, diagnoses.case, status).revise(cause, most_fixes)
     if cause is not None:
         cause.next_step = _next_step(result, cause.next_step)
         result.root_cause = RootCause.of(cause)
@@ -49,7 +57,10 @@ def follow_causes(
 def _next_step(result: Explanation, advice: str) -> str:
     """Advice comes after a checked change, but before more nodes and before giving something up."""
     best = result.fixes[0] if result.fixes else None
-    if best and (not advice or (best.keeps_intent and best.patches and result.gate is None)):
+    is_for_the_pod = result.gate is None and not (
+        result.autoscaler and result.autoscaler.outcome != "refuses"
+    )
+    if best and (not advice or (best.keeps_intent and best.patches and is_for_the_pod)):
         return best.text
     return advice
 

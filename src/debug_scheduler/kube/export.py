@@ -5,7 +5,7 @@ import contextlib
 import math
 import signal
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -13,6 +13,7 @@ from debug_scheduler.documents.reading import without_gc, without_nulls
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
+from debug_scheduler.kube.lookup import find
 from debug_scheduler.kube.reflector import Reflector, Sink, watch_during
 from debug_scheduler.kube.tasks import first_to_end
 from debug_scheduler.kube.version import server_version
@@ -20,9 +21,11 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.lenient import repaired
+from debug_scheduler.model.text import clip
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import Version
 from debug_scheduler.objects import events
+from debug_scheduler.objects.autoscaler_status import STATUS_NAME, node_groups_in
 from debug_scheduler.objects.recording import change_line, deletion_line, header_line, synced_line
 from debug_scheduler.objects.schema import Manifest, scrubbed
 from debug_scheduler.objects.store import changed, controller_of, key_of
@@ -65,12 +68,16 @@ async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambd
 
     async def read_context(kind: Kind) -> list[Manifest]:
         """No failure here costs the answer."""
-        for scope in ("", namespace):
+        for scope in ("", namespace)[: 1 + kind.namespaced]:
             try:
                 return await read(kind, scope)
             except ApiError as error:
+                if kind.optional and (error.status == 404 or not await _may_serve(api, kind)):
+                    break
                 cause = f"{'not allowed' if error.status == 403 else 'failed'} to list {kind.plural}"
-                context_gaps[kind] = Unseen(kind.name, cause, None if scope else namespace)
+                context_gaps[kind] = Unseen(
+                    kind.name, cause, namespace if kind.namespaced and not scope else None
+                )
         return []
 
     try:
@@ -81,9 +88,33 @@ async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambd
         raise UserError(f"cannot read the cluster: {error}") from None
     unseen += [context_gaps[kind] for kind in kinds.CONTEXT if kind in context_gaps]
     objects = (each for found in lists for each in found)
-    return ClusterInput.from_server(
+    given = ClusterInput.from_server(
         objects, unseen=unseen, taken_at=taken_at, version=await read_version(api)
     )
+    return await _with_node_groups(api, given)
+
+
+async def _may_serve(api: Api, kind: Kind) -> bool:
+    """A server refuses before it looks for the kind."""
+    try:
+        return await api.serves(kind)
+    except ApiError:
+        return True
+
+
+async def _with_node_groups(api: Api, given: ClusterInput) -> ClusterInput:
+    """cluster-autoscaler keeps its status beside its pods. A managed one has none, and uses kube-system."""
+    pods = map(key_of, given.store.all(kinds.POD))
+    homes = sorted({namespace for namespace, name in pods if "cluster-autoscaler" in name})
+    for namespace in dict.fromkeys(("kube-system", *homes[:3])):
+        with contextlib.suppress(ApiError):
+            if found := await find(api, kinds.CONFIG_MAP, namespace, STATUS_NAME):
+                try:
+                    return replace(given, node_groups=node_groups_in(found))
+                except ValueError as error:
+                    problem = f"ConfigMap {namespace}/{STATUS_NAME}: {clip(str(error), 400)}; it is skipped"
+                    return replace(given, warnings=(problem,))
+    return given
 
 
 async def read_version(api: Api) -> Version | None:

@@ -9,7 +9,7 @@ class Kind:
     api_version: str
     plural: str
     namespaced: bool
-    optional: bool = False  # Older API servers do not serve it.
+    optional: bool = False  # Not every API server serves it.
 
     @property
     def group(self) -> str:
@@ -69,7 +69,9 @@ POD_AUTOSCALER = Kind("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpo
 SERVICE_ACCOUNT = Kind("ServiceAccount", "v1", "serviceaccounts", True)
 LEASE = Kind("Lease", "coordination.k8s.io/v1", "leases", True)
 EVENT = Kind("Event", "v1", "events", True)
-CONTEXT = (RESOURCE_QUOTA, CRON_JOB, POD_AUTOSCALER, SERVICE_ACCOUNT, LEASE, EVENT)
+NODE_POOL = Kind("NodePool", "karpenter.sh/v1", "nodepools", False, optional=True)
+NODE_CLAIM = Kind("NodeClaim", "karpenter.sh/v1", "nodeclaims", False, optional=True)
+CONTEXT = (RESOURCE_QUOTA, CRON_JOB, POD_AUTOSCALER, SERVICE_ACCOUNT, LEASE, EVENT, NODE_POOL, NODE_CLAIM)
 HEARTBEAT_NAMESPACE = "kube-node-lease"  # Its Leases, one for each node, are left out.
 
 # These are only ever asked for by name.

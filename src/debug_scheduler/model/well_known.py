@@ -8,6 +8,7 @@ from debug_scheduler.model.node import HOSTNAME, ZONE
 
 OS, ARCH = "kubernetes.io/os", "kubernetes.io/arch"
 REGION, INSTANCE_TYPE = "topology.kubernetes.io/region", "node.kubernetes.io/instance-type"
+NODE_POOL, CAPACITY_TYPE = "karpenter.sh/nodepool", "karpenter.sh/capacity-type"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
 
@@ -65,6 +66,12 @@ PASSING_TAINTS = (
     PassingTaint("node.cluster.x-k8s.io/uninitialized", _STARTING, "Cluster API", ("capi-controller",)),
     PassingTaint("ToBeDeletedByClusterAutoscaler", _REMOVED),
     PassingTaint("DeletionCandidateOfClusterAutoscaler", _REMOVED),
+    PassingTaint(
+        "status-taint.cluster-autoscaler.kubernetes.io/*",
+        "set aside for now",
+        "whoever set it",
+        step="find out what set this taint, which asks that the node is not used for now",
+    ),
     PassingTaint("*-taint.cluster-autoscaler.kubernetes.io/*", _STARTING, "what prepares the node"),
     PassingTaint("karpenter.sh/disrupt*", _REMOVED),
     PassingTaint("karpenter.sh/unregistered", _STARTING, "Karpenter", ("karpenter",)),
@@ -105,7 +112,7 @@ RENAMED = {
     "failure-domain.beta.kubernetes.io/zone": ZONE,
     "failure-domain.beta.kubernetes.io/region": REGION,
     "node-role.kubernetes.io/master": CONTROL_PLANE,
-    "karpenter.sh/provisioner-name": "karpenter.sh/nodepool",
+    "karpenter.sh/provisioner-name": NODE_POOL,
     "agentpool": "kubernetes.azure.com/agentpool",
     "alpha.kubernetes.io/nvidia-gpu": "nvidia.com/gpu",
     "x86_64": "amd64",
@@ -114,7 +121,7 @@ RENAMED = {
 
 # A node's pool, by the first of these that it has.
 POOL_LABELS = (
-    "karpenter.sh/nodepool",
+    NODE_POOL,
     "karpenter.sh/provisioner-name",
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
@@ -131,6 +138,16 @@ POOL_LABELS = (
     "node-pool",
     "pool",
 )
+# Clouds and operators put these on a node that has an accelerator, whether or not its driver works.
+ACCELERATOR_LABELS = (
+    "cloud.google.com/gke-accelerator",
+    "k8s.amazonaws.com/accelerator",
+    "karpenter.k8s.aws/instance-gpu-name",
+    "karpenter.azure.com/sku-gpu-name",
+    "kubernetes.azure.com/accelerator",
+    "nvidia.com/gpu.present",
+)
+KIND_PROVIDER = "kind://"  # The start of the providerID of kind's nodes.
 # Resources that take more than a device plugin to appear on a node.
 PROVIDED_BY = {
     "hugepages-*": "reserve huge pages of that size on the node, then restart its kubelet",

@@ -14,6 +14,7 @@ from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import Version
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects import device_betas, events
+from debug_scheduler.objects.autoscaler_status import NodeGroup, is_status, node_groups_in
 from debug_scheduler.objects.schema import BUILT_IN_KINDS, Checker, Manifest, shallow
 from debug_scheduler.objects.store import Ref, clone, group_in, is_from_cluster, is_stored, kind_in
 from debug_scheduler.objects.strays import (
@@ -35,7 +36,7 @@ _SIMULATOR_KEYS = {
     "pods": kinds.POD,
 }
 _SNAPSHOT_KEYS = ("apiVersion", "kind", "takenAt", "kubernetesVersion", "unseen", "schedulerConfig", "items")
-_BUILT_IN_GROUPS = {kind.group for kind in kinds.BY_NAME.values()} | {"extensions"}
+_READ_GROUPS = {kind.group for kind in kinds.BY_NAME.values()} | {"extensions"}
 _MAX_WARNINGS = 20
 
 
@@ -66,6 +67,7 @@ class Manifests:
     warnings: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     documents: list[Document] = field(default_factory=list)
+    node_groups: tuple[NodeGroup, ...] | None = None  # From cluster-autoscaler's status.
     is_stripped: bool = False  # Whether some came from a snapshot, which keeps few annotations.
     _listed: set[str] = field(default_factory=set)  # Kinds that were given, if only as an empty typed list.
     _checker: Checker = field(default_factory=Checker)
@@ -205,11 +207,20 @@ class Manifests:
         except InvalidManifest as error:
             raise UserError(f"{where}: {error}") from None
 
+    def _set_node_groups(self, config_map: Manifest, where: str) -> None:
+        try:
+            self.node_groups = node_groups_in(config_map)
+        except ValueError as error:
+            self.warnings.append(f"{where}: {title(config_map)}: {clip(str(error), 400)}; it is skipped")
+
     def _add_object(self, document: Manifest, where: str) -> None:
         if document["kind"] == "Event" and str(document.get("apiVersion")).startswith("events.k8s.io/"):
             document = events.as_core(document)
         if document.get("apiVersion") == device_betas.V1BETA1:
             document = device_betas.as_v1(document)
+        if is_status(document):
+            self._set_node_groups(document, where)
+            return
         try:
             kind = _kind_of(document)
             if kind is None:
@@ -226,6 +237,8 @@ class Manifests:
             # No placement depends on it, so the answer can do without.
             if len(self.warnings) < _MAX_WARNINGS:
                 self.warnings.append(f"{refusal(where, document, error)}; it is skipped")
+            if document["kind"] == kinds.NODE_POOL.name:
+                self.unseen.append(Unseen(kinds.NODE_POOL.name, f"{title(document)} is malformed"))
             return
         if _is_noise(manifest):
             return
@@ -256,7 +269,7 @@ def _kind_of(document: Manifest) -> kinds.Kind | None:
     if kind and api_version == kind.api_version:
         return kind
     group = api_version.rpartition("/")[0] if isinstance(api_version, str) else ""
-    if "." in group and group not in _BUILT_IN_GROUPS:
+    if "." in group and group not in _READ_GROUPS:
         return None
     if kind is None:
         if "items" in document and not name.endswith("List"):  # Skipping it would hide all that it holds.

@@ -35,7 +35,7 @@ _OTHER_NAMES.add("serviceAccountName")
 _REPORTS = frozenset((
     "ContainerState", "ContainerStateRunning", "ContainerStateTerminated", "ContainerStateWaiting",
     "DaemonSetStatus", "DeploymentStatus", "NamespaceStatus", "NodeSystemInfo", "ReplicaSetStatus",
-    "ReplicationControllerStatus", "StatefulSetStatus",
+    "ReplicationControllerStatus", "StatefulSetStatus", "NodePoolStatus", "NodeClaimStatus",
 ))  # fmt: skip
 _REPEATED = {
     "ObjectMeta": ("ownerReferences",),
@@ -49,6 +49,7 @@ _KEPT_ANNOTATIONS = (
     "scheduler-simulator/",
     "cluster-autoscaler.kubernetes.io/safe-to-evict",
     "cluster-autoscaler.kubernetes.io/scale-down-disabled",
+    "cluster.x-k8s.io/owner-kind",
     "controller.kubernetes.io/pod-deletion-cost",
     "deployment.kubernetes.io/revision",
     "helm.sh/resource-policy",

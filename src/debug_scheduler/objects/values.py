@@ -42,6 +42,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "JobSpec.completionMode": ("NonIndexed", "Indexed"),
     "LabelSelectorRequirement.operator": _SET_OPERATORS,
     "NodeSelectorRequirement.operator": (*_SET_OPERATORS, "Gt", "Lt"),
+    "NodePoolRequirement.operator": (*_SET_OPERATORS, "Gt", "Lt", "Gte", "Lte"),
     "PersistentVolumeClaimSpec.accessModes": _ACCESS_MODES,
     "PersistentVolumeClaimSpec.volumeMode": ("Filesystem", "Block"),
     "PersistentVolumeClaimStatus.phase": ("Pending", "Bound", "Lost", ""),
@@ -107,6 +108,19 @@ def _requirement(requirement: dict[str, Any]) -> None:
         raise InvalidManifest(f"{operator} takes no values", "values")
     if operator in ("Gt", "Lt") and count != 1:
         raise InvalidManifest(f"{operator} needs exactly one value", "values")
+
+
+def _pool_requirement(requirement: dict[str, Any]) -> None:
+    values = requirement.get("values", ())
+    if requirement["operator"] in _SET_OPERATORS:
+        _requirement(requirement)
+    elif len(values) != 1 or not re.fullmatch("[0-9]{1,18}", values[0]):
+        raise InvalidManifest(f"{requirement['operator']} needs exactly one whole number", "values")
+
+
+def _pool_budget(budget: dict[str, Any]) -> None:
+    if not re.fullmatch("(100|[0-9]{1,2})%|[0-9]{1,9}", str(budget["nodes"])):
+        raise InvalidManifest("expected a number of nodes or a percentage", "nodes")
 
 
 def _node_term(term: dict[str, Any]) -> None:
@@ -192,6 +206,8 @@ def _topology_key(term: dict[str, Any]) -> None:
 RULES: dict[str, Callable[[dict[str, Any]], None]] = {
     "LabelSelectorRequirement": _requirement,
     "LimitRangeItem": _limit,
+    "NodePoolBudget": _pool_budget,
+    "NodePoolRequirement": _pool_requirement,
     "NodeSelectorRequirement": _requirement,
     "NodeSelectorTerm": _node_term,
     "NodeStatus": _node_status,

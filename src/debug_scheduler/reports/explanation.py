@@ -170,6 +170,14 @@ class Status(Shape):
     autoscaler: str = ""  # What a node autoscaler last said of it.
 
 
+class AutoscalerAnswer(Shape):
+    """What the NodePools or node groups say of a pod that fits no node. The root cause has it in words."""
+
+    name: str  # `Karpenter` or `cluster-autoscaler`.
+    pool: str  # The one that adds the node, or that the pod was meant for.
+    outcome: Literal["adds", "refuses", "unknown"]
+
+
 class SetAside(Shape):
     count: int
     by: str  # Such as "its volume".
@@ -290,6 +298,7 @@ class Explanation(Shape):
     version_text: str = ""  # The same as a sentence, with where that version came from.
     root_cause: RootCause | None = None  # Only for a pod that is stuck.
     status: Status | None = None
+    autoscaler: AutoscalerAnswer | None = None
     focus: Focus | None = None
     record: Record | None = None
     gate: Gate | None = None

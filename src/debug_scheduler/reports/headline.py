@@ -1,9 +1,10 @@
 """The verdict in a few sentences. Whatever it could not check is among them."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from debug_scheduler.model.words import capitalised, counted, listed
-from debug_scheduler.reports.verdict import Nodes, Problem, Unchecked, Verdict
+from debug_scheduler.reports.verdict import AddedNode, Nodes, Problem, Unchecked, Verdict
 
 _OPENINGS = {"passes": "Passes", "fails": "Fails", "mayFail": "May stall"}
 _CAVEATS = {
@@ -22,13 +23,14 @@ def headline(verdict: Verdict, *, is_played_once: bool) -> str:
     is_in_doubt = verdict.outcome == "mayFail" and not verdict.failed_runs
     sentences = [
         f"{opening}: {'; '.join(parts)}",
+        *additions([each for each in verdict.added_nodes if not each.doubt]),
         *_costs(verdict),
         *doubts(
             [each for each in verdict.unchecked if not (is_in_doubt and each.counts)], verdict.absent_kinds
         ),
         *filter(None, [server_caveat(verdict)]),
     ]
-    if verdict.outcome == "mayFail" and verdict.failed_runs:
+    if verdict.outcome == "mayFail" and 0 < verdict.failed_runs < verdict.runs:
         sentences.insert(
             1, f"It depends on ties and timing: {verdict.failed_runs} of {verdict.runs} runs end so"
         )
@@ -79,9 +81,11 @@ def _troubles(verdict: Verdict) -> Iterator[str]:
     if rejected := [f"{each.kind} {name_of(each)}" for each in others if not each.count]:
         yield f"{listed(rejected)} {'are' if rejected[1:] else 'is'} refused"
     unsimulated = [each.what for each in verdict.unchecked if each.counts]
-    if verdict.outcome == "mayFail" and not verdict.failed_runs:
+    if "autoscaler" in verdict.reasons:
+        yield next(each.doubt for each in verdict.added_nodes if each.doubt)
+    if verdict.outcome == "mayFail" and not verdict.failed_runs and "unchecked" in verdict.reasons:
         yield f"{listed(unsimulated)} could make pods, which were not simulated"
-    elif asked := [reason for reason in verdict.reasons if reason != "stall"]:
+    elif asked := [reason for reason in verdict.reasons if reason not in ("stall", "autoscaler")]:
         yield f"it meets --fail-on {','.join(asked)}"
 
 
@@ -105,6 +109,15 @@ def _of_nodes(nodes: Nodes) -> Iterator[str]:
         manner = " one at a time" * nodes.one_at_a_time
         evictions = counted(nodes.evictions, "eviction")
         yield f"{counted(len(nodes.drained), 'node')} can be drained{manner}, with {evictions}"
+
+
+def additions(nodes: list[AddedNode]) -> Iterator[str]:
+    """Yields a sentence without its full stop for each autoscaler."""
+    for who in dict.fromkeys(each.autoscaler for each in nodes):
+        pools = Counter(each.pool for each in nodes if each.autoscaler == who)
+        kind = "NodePool" if who == "Karpenter" else "node group"
+        added = listed([f"{counted(count, 'node')} to {kind} {name}" for name, count in pools.items()])
+        yield f"{who} would add {added}"
 
 
 def _costs(verdict: Verdict) -> Iterator[str]:

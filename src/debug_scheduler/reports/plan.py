@@ -3,7 +3,7 @@
 from typing import Literal
 
 from debug_scheduler.reports.base import Report, Shape
-from debug_scheduler.reports.verdict import Problem, Unchecked
+from debug_scheduler.reports.verdict import AddedNode, Problem, Unchecked
 
 
 class Room(Shape):
@@ -36,8 +36,8 @@ class PlannedNode(Shape):
     pool: str
     zone: str
     pods: int  # Without those that belong to the node.
-    pin: str = ""  # For one that stays: a code, and the same in words.
-    why: str = ""
+    pin: str = ""  # A code, for one that stays.
+    why: str = ""  # The same in words; or, for one that could go, what else there is to know.
 
 
 class Plan(Report):
@@ -45,6 +45,7 @@ class Plan(Report):
     headline: str = ""
     room: list[PoolRoom]
     add: list[Addition] = []
+    added_nodes: list[AddedNode] = []  # By an autoscaler.
     placed: int = 0  # Pending pods that have a node afterwards.
     unhelped: list[Problem] = []
     remove: list[PlannedNode] = []

@@ -45,6 +45,17 @@ class Nodes(Shape):
     surge: int
 
 
+class AddedNode(Shape):
+    """A node that an autoscaler adds."""
+
+    name: str
+    pool: str
+    autoscaler: str  # `Karpenter` or `cluster-autoscaler`.
+    zone: str
+    instance_type: str  # The smallest known type that would do. Empty if none is known.
+    doubt: str  # Why it may not come.
+
+
 class Preempted(Shape):
     pod: str
     by: str
@@ -69,12 +80,13 @@ class Verdict(Report):
     kind: Literal["Verdict"] = "Verdict"
     outcome: Literal["passes", "fails", "mayFail"]
     headline: str = ""
-    reasons: list[str]  # `stall`, `unchecked`, and those of `--fail-on` that were met.
+    reasons: list[str]  # `stall`, `unchecked`, `autoscaler`, and those of `--fail-on` that were met.
     runs: int
     failed_runs: int
     problems: list[Problem]
     rollouts: list[Rollout]
     nodes: Nodes
+    added_nodes: list[AddedNode] = []
     preempted: list[Preempted]
     broken_budgets: list[BrokenBudget]
     deleted: list[str]  # What the Helm release no longer holds.

@@ -52,6 +52,7 @@ def facts_of(verdict: Verdict) -> list[str]:
         *(_rollout(each) for each in verdict.rollouts if each.state == "complete"),
         *(_budget(each, verdict.runs) for each in verdict.broken_budgets),
         *_losses(verdict),
+        *_unsure_nodes(verdict),
         *(f"Not checked: {each.what}: {sentence(each.why)}" for each in verdict.unchecked),
         *verdict.notes,
     ]
@@ -89,6 +90,15 @@ def _budget(budget: BrokenBudget, runs: int) -> str:
     often = f" in {budget.runs} of {runs} runs" if budget.runs < runs else ""
     cause = f"{_CAUSES[budget.cause]} {listed(budget.pods)}".strip()
     return f"The budget {budget.namespace}/{budget.name} ({budget.rule}) is broken{often}. {cause}."
+
+
+def _unsure_nodes(verdict: Verdict) -> Iterator[str]:
+    unsure = [each for each in verdict.added_nodes if each.doubt]
+    for doubt in list(dict.fromkeys(each.doubt for each in unsure))[:_MOST]:
+        if doubt not in verdict.headline:
+            yield f"In doubt: {doubt}."
+    if any(each.autoscaler == "Karpenter" and not each.instance_type for each in unsure):
+        yield "A cluster does not store its instance types. Give them with --node-types to settle this."
 
 
 def _losses(verdict: Verdict) -> Iterator[str]:

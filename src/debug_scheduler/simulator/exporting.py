@@ -3,6 +3,7 @@
 import msgspec
 
 from debug_scheduler.documents.secrets import public_annotations
+from debug_scheduler.model.well_known import KIND_PROVIDER
 from debug_scheduler.objects.merging import applied_fields, fields_of, intersection
 from debug_scheduler.objects.schema import (
     APPLIED_FIELDS,
@@ -21,6 +22,10 @@ from debug_scheduler.workloads.registry import type_named
 def exported(store: Store, manifest: Manifest, results: bool, prefixes: tuple[str, ...]) -> Manifest:
     """Another scheduler's result annotations may name an extender by its whole URL."""
     kept = scrubbed(manifest, results=results, prefixes=prefixes)
+    if str(manifest.get("spec", {}).get("providerID")).startswith(
+        KIND_PROVIDER
+    ):  # A cloud's names an account.
+        kept["spec"]["providerID"] = KIND_PROVIDER
     notes, workload = {}, type_named(manifest["kind"])
     if workload and workload.HAS_TEMPLATE_DIGEST and "spec" in manifest and (digest := digest_of(manifest)):
         notes[TEMPLATE_DIGEST] = digest

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -19,14 +20,18 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import NOT_FOUND, Origin, Version, VersionSource
 from debug_scheduler.model.version_choice import VersionChoice, newest_kubelet
-from debug_scheduler.objects.reading import API_VERSION, Manifests
+from debug_scheduler.objects.autoscaler_status import NodeGroup, as_config_map
+from debug_scheduler.objects.clock import Clock
+from debug_scheduler.objects.reading import API_VERSION, Manifests, refusal
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import created_at, pending
 from debug_scheduler.objects.store import Store
+from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.simulator.applying.files import ApplyOptions
 from debug_scheduler.simulator.applying.storing import apply
 from debug_scheduler.simulator.autoscaling import autoscale
 from debug_scheduler.simulator.exporting import exported
+from debug_scheduler.simulator.supply.node_types import NodeType, types_of
 from debug_scheduler.workloads.ownership import Ownership
 
 
@@ -40,6 +45,18 @@ class ClusterInput:
     taken_at: str | None = None
     origin: Origin = field(default=NOT_FOUND, repr=False)  # The version of its cluster, as far as is known.
     choice: VersionChoice = field(default_factory=VersionChoice, repr=False)  # For admitting new objects.
+    node_groups: tuple[NodeGroup, ...] = field(default=(), repr=False)  # cluster-autoscaler's.
+    node_types: tuple[NodeType, ...] | None = field(
+        default=None, repr=False
+    )  # All that Karpenter can launch.
+    autoscales: bool = True
+    read_at: Clock | None = field(
+        default=None, repr=False
+    )  # Set once a simulation has written its own times.
+
+    @cached_property
+    def clock(self) -> Clock:
+        return self.read_at or Clock(self.taken_at, self.store)
 
     @cached_property
     def ownership(self) -> Ownership:
@@ -106,14 +123,33 @@ class ClusterInput:
         origin = self._origin_with(manifests)
         store.features = self.choice.features(origin, strict=False)
         warnings = apply(store, manifests, options or ApplyOptions())
-        return ClusterInput(
-            store,
-            manifests.scheduler_config or self.scheduler_config,
-            (*self.warnings, *manifests.warnings, *warnings),
-            self.taken_at or manifests.taken_at,
-            origin,
-            self.choice,
+        return replace(
+            self,
+            store=store,
+            scheduler_config=manifests.scheduler_config or self.scheduler_config,
+            warnings=(*self.warnings, *manifests.warnings, *warnings),
+            taken_at=self.taken_at or manifests.taken_at,
+            origin=origin,
+            node_groups=self.node_groups if manifests.node_groups is None else manifests.node_groups,
         )
+
+    def with_autoscaler(self, *, is_on: bool, node_types: PathName | None) -> ClusterInput:
+        """`node_types` is a file with a Node for each type, zone and capacity type that can be launched."""
+        if node_types is None:
+            return replace(self, autoscales=is_on)
+        manifests = Manifests()
+        manifests.read_files([node_types])
+        nodes = [(where, each) for where, each in manifests.objects if each["kind"] == "Node"]
+        if not nodes:
+            raise UserError(f"{os.fspath(node_types)}: holds no Node")
+        for where, node in nodes:
+            status = node.setdefault("status", {})
+            if "pods" not in status.setdefault("allocatable", status.get("capacity", {})):
+                raise refusal(where, node, InvalidManifest("is required", "status", "allocatable", "pods"))
+        unused = "--node-types changes nothing: the input holds no NodePool"
+        warnings = (*self.warnings, *manifests.warnings, *[unused] * (not self.store.all(kinds.NODE_POOL)))
+        types = types_of(node for _, node in nodes)
+        return replace(self, autoscales=is_on, node_types=types, warnings=warnings)
 
     def at_hpa_max(self) -> ClusterInput:
         """Returns the cluster with the target of every HorizontalPodAutoscaler at its maximum."""
@@ -146,7 +182,10 @@ class ClusterInput:
         header |= {"unseen": unseen, "schedulerConfig": public_document(self.scheduler_config)}
         header = {key: value for key, value in header.items() if value}
         prefixes = (keep_annotations,) if isinstance(keep_annotations, str) else tuple(keep_annotations)
-        items = (exported(self.store, manifest, results, prefixes) for manifest in self.store)
+        items = itertools.chain(
+            (exported(self.store, manifest, results, prefixes) for manifest in self.store),
+            [as_config_map(self.node_groups)] if self.node_groups else (),
+        )
         if output == "yaml":
             yield to_yaml(header).encode() + b"items:\n"
             yield from (to_yaml([item]).encode() for item in items)

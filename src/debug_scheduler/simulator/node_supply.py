@@ -9,6 +9,7 @@ from debug_scheduler.objects.store import Source
 from debug_scheduler.simulator.admission.admitting import admit
 from debug_scheduler.simulator.nodes import NewNode, parts_of_nodes
 from debug_scheduler.simulator.run import Run
+from debug_scheduler.simulator.supply.karpenter import count_out
 from debug_scheduler.workloads.controller import copy_of_pod, pinned_to
 
 
@@ -59,5 +60,6 @@ def delete_node(run: Run, name: str) -> None:
         run.remove(pod)
     for each in parts_of_nodes(run.store, {name}):
         run.delete(each)
+        count_out(run.store, each)
     for copied in list(run.engine.pods_on(name)):
         run.engine.remove_pod(copied.uid)

@@ -20,6 +20,7 @@ from debug_scheduler.objects.values import suggestion
 from debug_scheduler.simulator import claims
 from debug_scheduler.simulator.admission.admitting import admit
 from debug_scheduler.simulator.inputs import ClusterInput
+from debug_scheduler.simulator.supply.karpenter import count_out
 from debug_scheduler.workloads.registry import type_named
 
 MAX_ADDED_NODES = 10_000
@@ -122,6 +123,7 @@ def without_nodes(given: ClusterInput, names: Collection[str]) -> ClusterInput:
     store, displaced = given.store.copy(), []
     for manifest in parts_of_nodes(store, names):
         store.discard(manifest)
+        count_out(store, manifest)
     for pod in given.store.all(kinds.POD):
         if node_of(pod) in names and _is_movable(pod):
             displaced.append(pod)

@@ -15,12 +15,13 @@ class Pace:
     order: Order = "exits first"  # Of pods that become ready, and pods that finish terminating.
     # A quota lets go of a pod on an unreachable node only at a recount, which may be many minutes off.
     recounts_quotas: bool = False
+    eager_autoscaler: bool = False  # Whether it asks for nodes while pods still start and end.
 
     @classmethod
     def of_run(cls, number: int, chance: random.Random) -> "Pace":
         if number < 2:
-            return cls() if number == 0 else cls(True, 1, 0, "bystanders last", recounts_quotas=True)
+            hurried = cls(True, 1, 0, "bystanders last", recounts_quotas=True, eager_autoscaler=True)
+            return hurried if number else cls()
         order: Order = chance.choice(("exits first", "starts first", "mixed", "mixed"))
-        return cls(
-            True, chance.choice((0, 0.5, 1)), chance.choice((0, 0, 0.5, 1)), order, chance.random() < 0.5
-        )
+        eager, quick = chance.choice((0, 0.5, 1)), chance.choice((0, 0, 0.5, 1))
+        return cls(True, eager, quick, order, chance.random() < 0.5, eager_autoscaler=number % 2 == 1)

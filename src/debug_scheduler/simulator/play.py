@@ -1,5 +1,6 @@
 """Plays the whole change once: the files first, then an outage, then a drain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from debug_scheduler.model import kinds
@@ -18,6 +19,7 @@ from debug_scheduler.simulator.outage import lose
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.short_jobs import run_each
 from debug_scheduler.simulator.stalls import Stall, blocks_of, stalls_of
+from debug_scheduler.simulator.supply.autoscaler import Autoscaler, Launch
 from debug_scheduler.simulator.taint_eviction import evict_from_newly_tainted
 from debug_scheduler.workloads.controller import TrackedPod
 from debug_scheduler.workloads.job import JobController
@@ -31,10 +33,15 @@ class Ending:
     harm: Harm
     drained: int = 0  # The nodes that a drain got through.
     evicted: int = 0
+    launched: Sequence[Launch] = ()
 
 
-def play(run: Run) -> Ending:
+def play(run: Run, *, may_assume: bool = True) -> Ending:
+    """Unless it `may_assume`, an autoscaler launches only the node types that are known."""
     start = run.start
+    run.autoscaler = autoscaler = (
+        Autoscaler(run, may_assume=may_assume) if start.autoscales and start.supply else None
+    )
     _apply(run)
     # A drain may free a stalled rollout by accident, which is no pass.
     earlier = (
@@ -59,7 +66,7 @@ def play(run: Run) -> Ending:
     stalls = [*blocks_of(run, left), *stalls_of(run, staying)]
     stalled = {each.ref for each in stalls if each.origin != "existing"}
     stalls += [_freed_later(each) for each in earlier if each.ref not in stalled]
-    return Ending(stalls, run.harm, drained, run.evictions)
+    return Ending(stalls, run.harm, drained, run.evictions, autoscaler.launched if autoscaler else ())
 
 
 def _freed_later(stall: Stall) -> Stall:

@@ -37,6 +37,11 @@ class Actor(Protocol):
         """Takes one step, if it can."""
 
 
+class NodeSource(Protocol):
+    def sync(self, *, is_at_rest: bool) -> bool:
+        """Asks for nodes or lets them arrive, and returns whether it did."""
+
+
 class Run:
     """Beginning a run undoes the engine's part of the one before it. That one's store and results stay."""
 
@@ -70,6 +75,7 @@ class Run:
         self.evictions = 0
         self.has_asked_for_pods = False
         self.watcher: Actor | None = None  # It gets a turn whenever a pod becomes ready or goes.
+        self.autoscaler: NodeSource | None = None
         self.pods: dict[str, TrackedPod] = {}  # By UID, including those that have gone.
         self._due: dict[Actor, None] = {}
         self._starting: dict[TrackedPod, None] = {}
@@ -115,13 +121,20 @@ class Run:
         found = (self.store.get(kinds.POD, pod.name, pod.namespace) for pod in placed)
         return [self.tracked(each) for each in found if each and not (only_movable and is_static(each))]
 
+    def unplaced(self) -> list[Manifest]:
+        """Returns the pods that the scheduler has tried and turned down."""
+        return [
+            each.manifest for each in self.driver.results.values() if each.state == "Pending" and each.message
+        ]
+
     def settled(self) -> ClusterInput:
         """Returns the cluster as it stands now, as the input to a further question."""
         store = self.store.copy()
         store.mark_applied()
         for quota in self.creation.recounted_quotas():
             store.put(quota)
-        return replace(self.start.cluster.given, store=store)
+        given = self.start.cluster.given
+        return replace(given, store=store, read_at=given.clock)
 
     def _new_controller(self, ref: Ref, workload: Workload | None, change: Change) -> Controller:
         if ref.kind == "Pod" or (workload and workload.is_terminating):
@@ -302,6 +315,8 @@ class Run:
                 self._advance([], list(self._leaving))
             elif self._scheduler_is_due:
                 self._schedule()
+            elif self.autoscaler and self.autoscaler.sync(is_at_rest=not (self._starting or self._leaving)):
+                continue
             elif self._starting or self._leaving:
                 self._advance(*self._next_events())
             else:

@@ -43,6 +43,16 @@ class Gate:
     def counts(self, stall: Stall) -> bool:
         return self.shows(stall) and not (self.changed_only and stall.origin == "existing")
 
+    def doubts(self, ending: Ending) -> list[str]:
+        """Returns why nodes that the run relies on may not come."""
+        return [
+            each.doubt
+            for each in ending.launched
+            if each.doubt
+            and (each.is_for_change or not self.changed_only)
+            and any(self.namespace in (None, ref.namespace) for ref in each.workloads)
+        ]
+
     def reasons(self, ending: Ending) -> list[str]:
         found = {"preemption": ending.harm.preempted, "budget": ending.harm.breaches}
         stalled = ["stall"] if any(map(self.counts, ending.stalls)) else []
@@ -51,9 +61,9 @@ class Gate:
     def is_our_doing(self, ending: Ending) -> bool:
         return any(self.counts(each) and each.origin != "existing" for each in ending.stalls)
 
-    def severity(self, ending: Ending) -> tuple[bool, bool, int]:
+    def severity(self, ending: Ending) -> tuple[bool, bool, int, bool]:
         stuck = sum(each.count for each in ending.stalls if self.counts(each))
-        return bool(self.reasons(ending)), self.is_our_doing(ending), stuck
+        return bool(self.reasons(ending)), self.is_our_doing(ending), stuck, bool(self.doubts(ending))
 
 
 class Runs:
@@ -76,7 +86,8 @@ class Runs:
         """Whether controllers took part. Pods that are given one by one go in the order of the queue."""
         start = self.start
         joins_in_turn = start.changes.may_join_in_turn and len(start.added) > 1
-        return bool(start.displaced) or joins_in_turn or self.first.has_asked_for_pods
+        has_choices = len(self.first_ending.launched) > 1
+        return bool(start.displaced) or joins_in_turn or self.first.has_asked_for_pods or has_choices
 
     @property
     def endings(self) -> list[Ending]:

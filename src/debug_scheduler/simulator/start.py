@@ -10,6 +10,7 @@ import msgspec
 from debug_scheduler.assembly import Policy
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.model import kinds
+from debug_scheduler.model.node import ZONE
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.taints import Taint
 from debug_scheduler.model.unseen import Unseen
@@ -22,11 +23,13 @@ from debug_scheduler.objects.states import holds, is_active, is_reported_on, nod
 from debug_scheduler.objects.store import Ref, Source, Store, controller_of, is_from_cluster, key_of
 from debug_scheduler.objects.templates import compare_templates
 from debug_scheduler.objects.values import InvalidManifest
+from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.limits import PodAllowance
 from debug_scheduler.simulator.loading import LoadedCluster, pod_of
 from debug_scheduler.simulator.node_changes import NodeChanges
 from debug_scheduler.simulator.nodes import NewNode, node_names, nodes_to_add, without_nodes
+from debug_scheduler.simulator.supply.sources import Supply
 from debug_scheduler.workloads.controller import Change
 from debug_scheduler.workloads.ownership import Ownership
 from debug_scheduler.workloads.registry import as_workload
@@ -41,10 +44,12 @@ class Start:
         self.removed: list[str] = []
         self.drained: list[str] = []
         self.lost: list[str] = []
+        self.closed_zones: set[str] = set()  # Those that are down, so that no node can be launched there.
         self.displaced: dict[Ref, Manifest] = {}  # The pods of the removed nodes, as they were.
         self.rejected = dict(self.store.applied.refused)  # The objects that the API server refuses.
         # With `only_new`, a controller acts only if the input shows that it has never done so.
         self.only_new = False
+        self.autoscales = True  # Whether a run adds the nodes that the cluster's autoscaler would.
         self.holds: Callable[[Manifest], bool] = lambda pod: False  # Whether no scheduler gets a pending pod.
         self._changes: dict[Ref, Change] = {}
         self._refusals: dict[Ref, Finding | None] = {}
@@ -82,6 +87,7 @@ class Start:
             [name for name in node_names(store, each) if name not in self.removed]
             for each in (changes.drain, changes.outage)
         )
+        other.closed_zones = _zones_down(store, set(other.lost), changes)
         other.changes, other.added = changes, nodes_to_add(store, changes.add)
         return other
 
@@ -93,6 +99,10 @@ class Start:
     @property
     def ownership(self) -> Ownership:
         return self.cluster.given.ownership
+
+    @cached_property
+    def supply(self) -> Supply:
+        return Supply(self.cluster)
 
     @property
     def is_rehearsal(self) -> bool:
@@ -219,6 +229,15 @@ class Start:
         return any(
             is_from_cluster(each) and controller_of(each) for each in (*children, *self.store.all(kinds.POD))
         )
+
+
+def _zones_down(store: Store, lost: set[str], changes: NodeChanges) -> set[str]:
+    """The loss of a zone's only node, by its name, says nothing of the zone."""
+    zones: dict[str, list[bool]] = {}
+    for node in map(View, store.all(kinds.NODE) if lost else ()):
+        zones.setdefault(node.labels.get(ZONE, ""), []).append(node.name in lost)
+    is_named = any("/zone" in each for each in changes.outage)
+    return {zone for zone, down in zones.items() if zone and all(down) and (down[1:] or is_named)}
 
 
 def _evicting(node: Manifest) -> set[Taint]:

@@ -79,6 +79,9 @@ class Trial(Run):
         )
         self._scheduler_is_due = True
 
+    def unplaced(self) -> list[Manifest]:
+        return list(self.waiting.values())
+
     def remove(self, pod: TrackedPod) -> None:
         self.waiting.pop(pod.uid, None)
         self.decisions.pop(pod.uid, None)

@@ -2,8 +2,10 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Sequence
 
 from debug_scheduler.errors import UserError
+from debug_scheduler.explanation.rehearsal.judging import added_nodes
 from debug_scheduler.framework.decision import count_reasons
 from debug_scheduler.model import kinds
 from debug_scheduler.objects.reading import title
@@ -14,15 +16,19 @@ from debug_scheduler.objects.values import suggestion
 from debug_scheduler.reports.capacity import Autoscaler, Capacity, Stop, Target
 from debug_scheduler.simulator.autoscaling import autoscalers_in
 from debug_scheduler.simulator.driver import Driver, Progress
+from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.play import play, warnings_of
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.start import Start
+from debug_scheduler.simulator.supply.autoscaler import Launch
+from debug_scheduler.simulator.supply.prospects import prospect_of
 from debug_scheduler.workloads.controller import Controller, TrackedPod, copy_of_pod
 from debug_scheduler.workloads.names import workload_kind
 from debug_scheduler.workloads.registry import TYPES
 
 # In the order in which a bare name is looked for.
 _COUNTABLE = (*(each.KIND for each in TYPES.values() if each.MAKES_PODS and not each.ONE_PER_NODE), kinds.POD)
+_ENOUGH_NODES = 200  # Counting ends there for a pool that has no limit.
 
 
 def find_target(store: Store, written: str | None, namespace: str | None) -> Manifest:
@@ -57,17 +63,21 @@ def capacity(
 ) -> Capacity:
     """Other pending pods go first. The target's own count among the further replicas, which evict nobody."""
     counting, nodes, stop = _Counting(start, ref, seed, progress), Counter[str](), None
-    play(counting)
+    launched = play(counting, may_assume=False).launched
     warnings = warnings_of(counting, with_refusals=True)
     running = sum(bool(pod.node) for pod in counting.own if not pod.is_gone)
     while nodes.total() < most and stop is None:
         pod = counting.add_replica()
         if pod is not None and pod.node:
             nodes[pod.node] += 1
+            stop = (
+                _without_limit(launched) if len(launched) >= _ENOUGH_NODES and nodes.total() < most else None
+            )
         elif pod is not None:
-            stop = _unschedulable(counting.driver, pod.uid)
+            stop = _with_prospect(counting, pod, _unschedulable(counting.driver, pod.uid))
         elif refusal := counting.target.refusal:
             stop = Stop(code=refusal.code, message=refusal.text, reasons={})
+    doubts = [each.doubt for each in launched if each.doubt]
     return Capacity(
         kubernetes_version=str(start.policy.settings.features.version),
         target=Target(kind=ref.kind, namespace=ref.namespace, name=ref.name),
@@ -75,9 +85,28 @@ def capacity(
         more=nodes.total(),
         nodes=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
         stop=stop,
-        autoscaler=_autoscaler(start.store, ref, running + nodes.total(), is_exact=stop is not None),
-        warnings=list(dict.fromkeys([*warnings, *warnings_of(counting, with_refusals=False)])),
+        autoscaler=_autoscaler(
+            start.store, ref, running + nodes.total(), is_exact=bool(stop and stop.is_final)
+        ),
+        added_nodes=added_nodes(launched),
+        warnings=list(dict.fromkeys([*warnings, *warnings_of(counting, with_refusals=False), *doubts])),
     )
+
+
+def _without_limit(launched: Sequence[Launch]) -> Stop | None:
+    pool = launched[-1].pool
+    text = f"{pool} has no limit, so only the cloud's quota and stock would stop {pool.autoscaler}"
+    return None if pool.limits else Stop(code="NoLimit", message=text, reasons={})
+
+
+def _with_prospect(run: Run, pod: TrackedPod, stop: Stop) -> Stop:
+    supply = run.start.supply
+    prospect = prospect_of(supply, run.store, pod_of(pod.manifest, run.engine.features)) if supply else None
+    if prospect and prospect.doubt:
+        return Stop(code="NodeInDoubt", message=prospect.doubt, reasons=stop.reasons)
+    if prospect and prospect.obstacle:
+        stop.message = f"{prospect.refusal}. On the nodes that exist: {stop.message}"
+    return stop
 
 
 def _autoscaler(store: Store, ref: Ref, room: int, *, is_exact: bool) -> Autoscaler | None:

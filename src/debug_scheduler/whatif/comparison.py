@@ -40,6 +40,7 @@ def compare(
     sides, outcomes = [], []
     warnings: dict[str, None] = {}
     for name, start in (baseline, candidate):
+        start.autoscales = False  # Both sides get the same nodes.
         play(run := Run(start, seed=seed, progress=progress))
         warnings |= dict.fromkeys(warnings_of(run, with_refusals=True))
         results = {

@@ -94,7 +94,7 @@ class Snapshot:
             return self.given
         assembler = Assembler(features=self.given.store.features)
         start = Start.of(self.given, assembler.policy(assembler.load(None)))
-        start.holds = lambda pod: True
+        start.holds, start.autoscales = lambda pod: True, False
         if not (start.due() or start.store.from_files(kinds.NODE) or uncounted_budgets(start.store)):
             return self.given
         play(run := _WithoutScheduler(start))

@@ -8,6 +8,7 @@ from debug_scheduler.api import explain, load_policy
 from debug_scheduler.explanation.inquiry import explain as explain_without_manifests
 from debug_scheduler.explanation.status import StatusEvidence, classify
 from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.objects.clock import Clock
 from debug_scheduler.reports.explanation import RootCause
 from debug_scheduler.simulator.loading import scheduler_of
 from tests.builders.objects import pod
@@ -42,7 +43,7 @@ def test_a_scheduler_that_nobody_runs_is_the_headline():
 
 def test_replicas_share_their_root_cause_and_the_engine_is_not_needed():
     pods = [stored(f"web-{age}", age=age, schedulerName="volcano") for age in (19, 4000)]
-    evidence = StatusEvidence(snapshot(*NODES, *pods).given.store, ago(0))
+    evidence = StatusEvidence(snapshot(*NODES, *pods).given.store, Clock(ago(0)))
     causes = [classify(each, evidence) for each in pods]
     assert RootCause.of(causes[0]) == RootCause.of(causes[1]) == told(*pods, name="web-19").root_cause
 

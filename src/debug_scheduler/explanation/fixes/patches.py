@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from jsonpatch import JsonPatch
 
 from debug_scheduler.explanation.fixes.editing import Deleting, EditedObject, Edits, FixStep, Making, Patching
 from debug_scheduler.explanation.fixes.replacing import SET_AFTER_SUBMISSION, replacing_command
+from debug_scheduler.model.merge_patch import merge_patch_between
 from debug_scheduler.model.words import shell_words
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import Store, clone
@@ -91,7 +91,7 @@ def _command(patch: Patch, edited: EditedObject, store: Store) -> str:
         nulls = [{"op": "add", "path": f"/spec/{field}", "value": None} for field in unset]
         change = f"--type=json -p {_quoted([*patch.operations, *nulls])}"
     else:
-        merged = _merge_patch(edited.before, edited.after)
+        merged = merge_patch_between(edited.before, edited.after)
         if unset:
             merged["spec"] = merged.get("spec", {}) | unset
         change = f"--type=merge -p {_quoted(merged)}"
@@ -106,11 +106,3 @@ def _command(patch: Patch, edited: EditedObject, store: Store) -> str:
 
 def _quoted(value: object) -> str:
     return shell_words(json.dumps(value, separators=(",", ":")))
-
-
-def _merge_patch(old: Any, new: Any) -> Any:
-    if not isinstance(old, dict) or not isinstance(new, dict):
-        return new
-    return {
-        key: _merge_patch(old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)
-    }

@@ -90,6 +90,7 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     cautions = [text for change in plan for text in (change.gives_up, change.caution) if text]
     cautions += [f"Checked on the assumption that {change.assumes}." for change in plan if change.assumes]
     cautions += [text for model in result.added for text in _doubts(model, case)]
+    cautions += [f"It may not be enough, since {each}." for each in result.doubts[:1]]
     cautions += [*_shortfall(result, len(trier.stuck)), *trier.cautions(plan)]
     if rivals := [ref.name for model in result.added for ref in trier.rivals(model)]:
         names = listed(list(dict.fromkeys(rivals)))

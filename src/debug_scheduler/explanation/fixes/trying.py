@@ -36,6 +36,7 @@ from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.admission.creation import Creation
 from debug_scheduler.simulator.nodes import NewNode
 from debug_scheduler.simulator.start import Start
+from debug_scheduler.simulator.supply.autoscaler import Autoscaler
 from debug_scheduler.simulator.trials import Trial
 from debug_scheduler.workloads.controller import Change, Controller
 
@@ -54,6 +55,7 @@ class PlanResult:
     refusal: Finding | None = None
     first: Decision | None = None
     added: Counter[NewNodes] = field(default_factory=Counter)
+    doubts: Sequence[str] = ()  # Why the nodes that an autoscaler added may not come.
 
     @property
     def helps(self) -> bool:
@@ -78,7 +80,7 @@ class Trier:
         self.is_outdated = bool(self.workload and self.workload.is_outdated(probe.pod, child))
         # A pod that today's rules refuse as it is says nothing about a change to it.
         self._is_admissible = self._admitted(pod, ()) is not None
-        self._order_matters = False
+        self._order_matters = self._autoscales = False
         self._plays_controller = self._can_play_controller(len(others) + 1)
         self._as_it_is = (
             self._simulate((), edits_of((), self.stuck, self.workload), ())
@@ -160,8 +162,9 @@ class Trier:
         ):
             yield self._probe.decode(self._remade(plan, self.stuck[0], results))
 
-    def run(self, plan: Plan, models: Sequence[NewNodes] = ()) -> PlanResult:
-        """With `models`, a node is added whenever a replica needs one."""
+    def run(self, plan: Plan, models: Sequence[NewNodes] = (), *, autoscales: bool = False) -> PlanResult:
+        """A replica that needs a node gets a copy of one of `models`, or the one that a pool adds."""
+        self._autoscales = autoscales
         try:
             edits = edits_of(plan, self.stuck, self.workload)
             if any(self._asked.is_undone_by(each.before, each.after) for each in edits.patches):
@@ -170,7 +173,7 @@ class Trier:
                 return self._as_it_is
             return (
                 self._worst_of_orders(plan, edits, models)
-                if models or self._may_help(plan, edits)
+                if models or autoscales or self._may_help(plan, edits)
                 else PlanResult()
             )
         except NotApplicable:
@@ -205,6 +208,7 @@ class Trier:
         probe = self._probe
         with Trial(self.start, [probe.profile], probe.extenders, probe.seed) as trial:
             trial.going_first = order
+            trial.autoscaler = autoscaler = Autoscaler(trial, is_for_all=True) if self._autoscales else None
             for each in edits.results:
                 trial.write(each)
             controller = (self._play_controller if self._plays_controller else self._replace_pods)(
@@ -213,7 +217,8 @@ class Trier:
             trial.settle()
             added = self._add_nodes(trial, controller, models)
             self._order_matters = trial.has_chosen
-            return self._result(trial, controller, added)
+            doubts = [each.doubt for each in autoscaler.launched if each.doubt] if autoscaler else []
+            return replace(self._result(trial, controller, added), doubts=doubts)
 
     def _play_controller(self, trial: Trial, plan: Plan, edits: Edits) -> Controller:
         maker, workload, edited = self._maker, self.workload, edits.workload

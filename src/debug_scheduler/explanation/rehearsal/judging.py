@@ -1,6 +1,7 @@
 """Turns the runs into a verdict."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.rehearsal.unchecked import absent_kinds, assumptions, unchecked_in
@@ -13,8 +14,9 @@ from debug_scheduler.reports import verdict as schema
 from debug_scheduler.reports.headline import headline
 from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
-from debug_scheduler.simulator.runs import Runs
+from debug_scheduler.simulator.runs import Gate, Runs
 from debug_scheduler.simulator.stalls import Stall
+from debug_scheduler.simulator.supply.autoscaler import Launch
 
 _MOST_EXPLAINED, _MOST_NAMED = 12, 10
 
@@ -26,7 +28,14 @@ def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> sche
     failed = sum(bool(gate.reasons(each)) for each in endings)
     fails_as_unchecked = bool(unchecked) and "unchecked" in gate.fail_on
     is_in_doubt = not failed and any(each.counts for each in unchecked)
-    is_failure = fails_as_unchecked or failed == len(endings)
+    needs_unsure_node = bool(gate.doubts(ending))
+    # With other node types than were assumed, the pods that are left might have fitted.
+    may_fit = needs_unsure_node and all(
+        each.stage == "unscheduled" for each in filter(gate.counts, ending.stalls)
+    )
+    is_failure = fails_as_unchecked or (
+        failed == len(endings) and not (may_fit and _only_shares(ending, gate))
+    )
     stalls = sorted(filter(gate.shows, ending.stalls), key=lambda each: each.origin == "existing")
     needs_evidence = explains and any(gate.counts(each) and not each.cause for each in stalls)
     evidence = Evidence.after(runs.current(), ending, seed=seed or 0) if needs_evidence else None
@@ -36,8 +45,14 @@ def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> sche
     ]
     harm, applied = ending.harm, run.start.store.applied
     verdict = schema.Verdict(
-        outcome="fails" if is_failure else "mayFail" if failed or is_in_doubt else "passes",
-        reasons=gate.reasons(ending) + ["unchecked"] * (fails_as_unchecked or is_in_doubt),
+        outcome="fails"
+        if is_failure
+        else "mayFail"
+        if failed or is_in_doubt or needs_unsure_node
+        else "passes",
+        reasons=gate.reasons(ending)
+        + ["unchecked"] * (fails_as_unchecked or is_in_doubt)
+        + ["autoscaler"] * needs_unsure_node,
         runs=len(endings),
         failed_runs=failed,
         problems=problems,
@@ -47,6 +62,7 @@ def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> sche
             if _is_updated(run, each.ref)
         ],
         nodes=_nodes(run, ending),
+        added_nodes=added_nodes(ending.launched),
         preempted=[schema.Preempted(pod=victim, by=preemptor) for victim, preemptor in harm.preempted],
         broken_budgets=_budgets([ending, *endings], len(endings)),
         deleted=list(map(str, applied.deleted)),
@@ -60,6 +76,28 @@ def judge(runs: Runs, *, seed: int | None = None, explains: bool = True) -> sche
     )
     is_thin = runs.depends_on_order and len(endings) == 1
     return verdict.model_copy(update={"headline": headline(verdict, is_played_once=is_thin)})
+
+
+def _only_shares(ending: Ending, gate: Gate) -> bool:
+    """Whether every workload that is left short got a node that is in doubt for some other pod."""
+    helped = {ref for each in ending.launched if each.doubt for ref in each.workloads}
+    return gate.reasons(ending) == ["stall"] and all(
+        each.ref in helped for each in filter(gate.counts, ending.stalls)
+    )
+
+
+def added_nodes(launched: Sequence[Launch]) -> list[schema.AddedNode]:
+    return [
+        schema.AddedNode(
+            name=each.name,
+            pool=each.pool.name,
+            autoscaler=each.pool.autoscaler,
+            zone=each.zone,
+            instance_type=each.instance_type,
+            doubt=each.doubt,
+        )
+        for each in launched
+    ]
 
 
 def _problem(stall: Stall, runs: Runs, evidence: Evidence | None) -> schema.Problem:

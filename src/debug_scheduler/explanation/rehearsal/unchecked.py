@@ -123,7 +123,10 @@ def _unseen(run: Run) -> Iterator[tuple[str, str]]:
         yield what, gap.why
     namespaces = {pod.namespace for pod in run.pods.values() if pod.is_made}
     quota_gaps = (each for each in store.unseen_context if each.kind == kinds.RESOURCE_QUOTA.name)
-    for gap in (*store.unseen, *(each for each in quota_gaps if namespaces - {each.namespace})):
+    pool_gaps = [
+        each for each in store.unseen_context if each.kind == kinds.NODE_POOL.name and run.unplaced()
+    ]
+    for gap in (*store.unseen, *pool_gaps, *(each for each in quota_gaps if namespaces - {each.namespace})):
         kind = kinds.BY_NAME.get(gap.kind)
         yield kind.plural if kind else gap.kind, gap.why
 

@@ -1,19 +1,37 @@
-"""What cluster-autoscaler or Karpenter has said of a Pending pod, and what that means for waiting."""
+"""What cluster-autoscaler or Karpenter has said of a Pending pod, and what became of its node."""
 
 import re
 from typing import NamedTuple
 
+import msgspec
+
 from debug_scheduler.explanation.status.evidence import StatusEvidence, span
 from debug_scheduler.explanation.status.shapes import Event, PodFacts, quoted
+from debug_scheduler.framework.node_rules import NodeRules
+from debug_scheduler.model import kinds
+from debug_scheduler.model.features import Features
+from debug_scheduler.model.node import decode_node
+from debug_scheduler.model.quantity import nanos
+from debug_scheduler.model.well_known import ACCELERATOR_LABELS, is_accelerator
+from debug_scheduler.objects.clock import seconds_of
+from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.states import created_at
+from debug_scheduler.objects.views import View
+from debug_scheduler.simulator.supply.claims import PROVISION_SECONDS, claim_trouble
 
-_PROVISION_SECONDS = 15 * 60  # After this, either autoscaler gives up on a node.
 _FRUITLESS_NODES = 3
+_AT_A_LIMIT = re.compile(
+    r"max .*reached|exceed limits|limits? .*(exceeded|exhausted)|exceeded quota|exceeds limit"
+)
 
 
 class ScaleUp(NamedTuple):
     said: str
-    is_node_coming: bool
     meaning: str
+    is_node_coming: bool = False
+    is_refusal: bool = False
+    step: str = ""
+    cause: Finding | None = None  # What went wrong with the node.
 
 
 def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | None:
@@ -24,21 +42,25 @@ def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | Non
     event = max(reversed(events), key=lambda each: (each.time or 0, each.reason == "FailedScaleUp"))
     who = "Karpenter" if event.reason in ("Nominated", "FailedScheduling") else "cluster-autoscaler"
     said = f"{event.reason} from {who}{evidence.ago(event.time)}: {quoted(event.message)}"
+    claims = [name for each in reversed(events) for name in _new_nodes(each)]
+    is_refusal = event.reason in ("NotTriggerScaleUp", "FailedScheduling")
+    failure = _without_driver(pod, evidence) or _failed_claim(claims[:2] * (not is_refusal), evidence)
+    if failure:
+        return ScaleUp(said, f"{who} asked for a node, and it failed.", cause=failure)
     if event.reason == "FailedScaleUp":
-        return ScaleUp(
-            said, False, f"{who} tried to add a node and failed: check the cloud's quota and stock."
-        )
-    if event.reason in ("NotTriggerScaleUp", "FailedScheduling"):
-        return ScaleUp(said, False, f"{who} will not add a node: {_refusal(event.message)}.")
+        meaning = f"{who} tried to add a node and failed: check the cloud's quota and stock."
+        return ScaleUp(said, meaning, is_refusal=True, step="Check the cloud's quota and stock")
+    if is_refusal:
+        why, step = _refusal(event.message)
+        return ScaleUp(said, f"{who} will not add a node: {why}.", is_refusal=True, step=step)
     if event.reason == "Nominated" and not _new_nodes(event):
-        return ScaleUp(said, False, f"{who} expects it to fit on a node that exists, and adds none.")
-    if len({node for each in events for node in _new_nodes(each)}) >= _FRUITLESS_NODES:
-        return ScaleUp(said, False, f"{who} keeps making nodes that it does not get: see how they differ.")
-    if evidence.is_older(event.time, _PROVISION_SECONDS):
-        return ScaleUp(
-            said, False, f"{who} asked for a node over {span(_PROVISION_SECONDS)} ago, and none has taken it."
-        )
-    return ScaleUp(said, True, f"{who} is adding a node for it, which usually takes a few minutes.")
+        return ScaleUp(said, f"{who} expects it to fit on a node that exists, and adds none.")
+    if len(set(claims)) >= _FRUITLESS_NODES:
+        return ScaleUp(said, f"{who} keeps making nodes that it does not get: see how they differ.")
+    if evidence.is_older(event.time, PROVISION_SECONDS):
+        meaning = f"{who} asked for a node over {span(PROVISION_SECONDS)} ago, and none has taken it."
+        return ScaleUp(said, meaning, step=f"Find out why the node that {who} asked for has not joined")
+    return ScaleUp(said, f"{who} is adding a node for it, which usually takes a few minutes.", True)
 
 
 def _is_autoscalers(event: Event) -> bool:
@@ -51,9 +73,60 @@ def _new_nodes(event: Event) -> list[str]:
     return re.findall(r"(?:nodeclaim|machine)/([\w.-]+)", event.message)
 
 
-def _refusal(message: str) -> str:
-    if re.search(r"max .*reached|exceed limits|limits? .*exceeded", message):
-        return "a node group, pool or the cluster is at its limit, which you could raise"
-    if "backoff" in message:
-        return "a node group is backing off after a failed scale-up"
-    return "no kind of node that it can make would suit the pod"
+def _refusal(message: str) -> tuple[str, str]:
+    if _AT_A_LIMIT.search(message):
+        why = "a node group, pool or the cluster is at its limit, which you could raise"
+        return why, "Raise the limit that the autoscaler's Event names"
+    if "backoff" in message or "scale-up execution failed" in message:
+        return "a node group is backing off after a failed scale-up", "Check the cloud's quota and stock"
+    if "not ready for scale-up" in message:
+        return "too many nodes of a node group are not ready", "Find out why those nodes are not ready"
+    if "expansion options filtered out" in message:
+        return "its expander chose none of the node groups that would do", "Check the expander's priorities"
+    return "no kind of node that it can make would suit the pod", ""
+
+
+def _failed_claim(names: list[str], evidence: StatusEvidence) -> Finding | None:
+    """Karpenter deletes a NodeClaim that the cloud has no stock for, so only its Event is left."""
+    for name in names:
+        if claim := evidence.objects.get(kinds.NODE_CLAIM, name):
+            if trouble := claim_trouble(claim, evidence.age(seconds_of(created_at(claim))) or 0):
+                return trouble
+            if not View(claim).is_terminating and View(claim).status.get("capacity"):
+                return None
+        for event in reversed(evidence.events_named(kinds.NODE_CLAIM.name, None, name)):
+            if event.reason in ("InsufficientCapacityError", "NodeClassNotReady"):
+                step = (
+                    "Check the cloud's quota and stock and the NodeClass, or let the NodePool use more types"
+                )
+                text = f"NodeClaim {name} could not be launched: {quoted(event.message)}"
+                return Finding("NodeLaunchFailed", text, step)
+    return None
+
+
+def _without_driver(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
+    """Finds a node that the pod may use, and that has had time to report the accelerator that it has."""
+    asked = (
+        name for each in pod.spec["containers"] for name in each.get("resources", {}).get("requests", ())
+    )
+    if not (resource := next(filter(is_accelerator, asked), "")):
+        return None
+    rules = NodeRules(pod.spec, Features())
+    for node in map(View, evidence.objects.all(kinds.NODE)):
+        label = next((key for key in ACCELERATOR_LABELS if key in node.labels), None)
+        room = node.status.get("allocatable", {})
+        if (
+            label
+            and not any(is_accelerator(name) and nanos(room[name]) for name in room)
+            and evidence.is_older(seconds_of(created_at(node.manifest)), PROVISION_SECONDS)
+            and rules.allows(decode_node(msgspec.json.encode(node.manifest)))
+        ):
+            text = (
+                f"the node {node.name} has an accelerator ({label}={node.labels[label]}) and reports no "
+                f"{resource}, so its driver or device plugin is not working"
+            )
+            step = (
+                f"Install the driver on {node.name}, with the pool's driver option or the installer DaemonSet"
+            )
+            return Finding("DriverMissing", text, f"{step}, and see that the device plugin runs there")
+    return None

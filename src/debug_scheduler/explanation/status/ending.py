@@ -3,9 +3,10 @@
 from debug_scheduler.explanation.status.evictions import disruption
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import bypass
-from debug_scheduler.explanation.status.shapes import PodFacts, quoted, seconds_of, shaped
+from debug_scheduler.explanation.status.shapes import PodFacts, quoted, shaped
 from debug_scheduler.model.records import Part
 from debug_scheduler.model.words import listed
+from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.workloads.registry import type_named
 

@@ -1,20 +1,19 @@
 """The cluster's objects, indexed for questions about what happened. Each index is built when first used."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
 from typing import Any, TypeVar
 
 from debug_scheduler.explanation.status.shapes import (
     Event,
     NodeStatus,
     PodFacts,
-    seconds_of,
     shaped,
 )
 from debug_scheduler.framework.objects import Manifest, Objects
 from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.objects.claims import claim_names
+from debug_scheduler.objects.clock import Clock, seconds_of
 from debug_scheduler.objects.store import Ref, controller_of
 
 T = TypeVar("T")
@@ -31,10 +30,9 @@ def span(seconds: float) -> str:
 class StatusEvidence:
     """Make one for all the pods of a snapshot."""
 
-    def __init__(self, objects: Objects, taken_at: str | None = None) -> None:
-        self.objects = objects
-        self._taken_at = seconds_of(taken_at)
-        self.is_dated = self._taken_at is not None
+    def __init__(self, objects: Objects, clock: Clock) -> None:
+        self.objects, self._clock = objects, clock
+        self.is_dated = clock.taken_at is not None
         self._remembered: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:
@@ -43,17 +41,9 @@ class StatusEvidence:
         answer: T = self._remembered[key]
         return answer
 
-    @cached_property
+    @property
     def now(self) -> float | None:
-        """When the objects were read. Plain files do not say, but were saved after their last heartbeat."""
-        if self._taken_at is not None:
-            return self._taken_at
-        renewals = (lease.get("spec", {}).get("renewTime") for lease in self.objects.all(kinds.LEASE))
-        sightings = (
-            event.get("lastTimestamp") or event.get("eventTime") for event in self.objects.all(kinds.EVENT)
-        )
-        times = map(seconds_of, (*renewals, *sightings))
-        return max(filter(None, times), default=None)
+        return self._clock.now
 
     def age(self, moment: float | None) -> float | None:
         return None if moment is None or self.now is None else max(self.now - moment, 0)

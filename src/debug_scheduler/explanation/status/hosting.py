@@ -1,9 +1,10 @@
 """A pod's node: one that is gone or not Ready, or that no scheduler chose."""
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.shapes import PodFacts, quoted, seconds_of
+from debug_scheduler.explanation.status.shapes import PodFacts, quoted
 from debug_scheduler.model import kinds
 from debug_scheduler.model.text import nearest
+from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import is_static
 

@@ -20,6 +20,8 @@ from debug_scheduler.explanation.status.victims import past_preemption
 from debug_scheduler.model import kinds
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.words import sentence
+from debug_scheduler.objects.clock import Clock
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.reports.explanation import Explanation, RootCause, Status, Waiting
 
@@ -33,7 +35,7 @@ def with_status(result: Explanation, probe: Probe, pod: Pod, indexed: StatusEvid
     if not pod.manifest or pod.unreadable:
         return result
     cluster, facts = probe.cluster, PodFacts(msgspec.json.decode(pod.manifest))
-    evidence = indexed or StatusEvidence(EngineObjects(cluster), timestamp())
+    evidence = indexed or StatusEvidence(EngineObjects(cluster), Clock(timestamp()))
     status = Status()
     is_held = not pod.node_name and pod.uid in cluster.pods  # By the running scheduler, until it is bound.
     has_room = not pod.node_name and bool(result.node) and result.state != "preempting"
@@ -119,7 +121,13 @@ def _add_pending(result: Explanation, status: Status, pod: PodFacts, evidence: S
     if (outlook := autoscaler_outlook(pod, evidence)) is None or result.node:
         return
     status.autoscaler = outlook.said
-    if outlook.is_node_coming:
+    if outlook.cause and not status.code:
+        result.root_cause, result.fixes = RootCause.of(outlook.cause), []
+        result.verdict = sentence(f"{pod} is Pending: {outlook.cause.text}")
+        result.waiting = Waiting(can_help=False, text=f"No. {outlook.meaning}")
+    elif result.autoscaler:  # The pools have told more.
+        return
+    elif outlook.is_node_coming:
         result.waiting = Waiting(can_help=True, text=f"Probably. {outlook.meaning}")
         status.next_step = f"Wait: {outlook.meaning}"
         if result.root_cause:
@@ -128,6 +136,10 @@ def _add_pending(result: Explanation, status: Status, pod: PodFacts, evidence: S
         result.waiting.text += f" {outlook.meaning}"
     else:
         result.waiting = Waiting(can_help=False, text=outlook.meaning)
+    first = result.next_fix
+    is_by_hand = first.added_nodes if first else result.focus and not status.code
+    if outlook.step and result.root_cause and is_by_hand and not outlook.cause:
+        result.root_cause.next_step = outlook.step  # Nobody adds a node by hand there.
 
 
 def _add_preemption(

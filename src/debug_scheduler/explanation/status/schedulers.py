@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence
-from debug_scheduler.explanation.status.shapes import PodFacts, seconds_of
+from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
+from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.workloads.registry import workloads_in
 
 DEFAULT = "default-scheduler"

@@ -1,6 +1,5 @@
 """The parts of pods, nodes and Events that tell what has happened to them."""
 
-from datetime import UTC, datetime
 from typing import TypeVar
 
 import msgspec
@@ -9,6 +8,7 @@ from debug_scheduler.documents.reading import without_nulls
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model.records import Part
 from debug_scheduler.model.text import clip
+from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.states import finished, node_of
 from debug_scheduler.objects.store import controller_of
 from debug_scheduler.objects.views import View
@@ -23,14 +23,6 @@ def shaped(part: object, shape: type[P]) -> P:
         return msgspec.convert(without_nulls(part or {}), shape, strict=False)
     except msgspec.ValidationError:
         return shape()
-
-
-def seconds_of(timestamp: object) -> float | None:
-    try:
-        moment = datetime.fromisoformat(str(timestamp))
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def quoted(message: str) -> str:

@@ -5,8 +5,9 @@ import re
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import bypass
 from debug_scheduler.explanation.status.provisioning import selected_node, unbound_claims
-from debug_scheduler.explanation.status.shapes import ContainerStatus, Event, PodFacts, quoted, seconds_of
+from debug_scheduler.explanation.status.shapes import ContainerStatus, Event, PodFacts, quoted
 from debug_scheduler.explanation.status.start_failures import CONTAINER_REASONS, SETUP_REASONS, Failure, match
+from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
 
 _RETRY_SECONDS = 60  # A first mount or sandbox often fails once, and then works.

@@ -175,8 +175,11 @@ def _models(run: Run, places: dict[str, Place], waiting: list[Manifest]) -> dict
         key for key in {key for n in nodes for key in n["metadata"].get("labels", ())} if f'"{key}"' in rules
     } - {HOSTNAME}
     sorts: dict[object, Manifest] = {}
+    pools = run.start.supply.pools() if run.start.supply else []
     for node in [each for each in nodes if not is_control_plane(each)] or nodes:
         labels = node["metadata"].get("labels", {})
+        if any(each.has(key_of(node)[1], labels) for each in pools):  # Nobody adds one of these by hand.
+            continue
         taints = {
             (t["key"], t.get("value"), t["effect"])
             for t in node["spec"].get("taints", ())

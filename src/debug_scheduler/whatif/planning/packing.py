@@ -39,7 +39,10 @@ class Checker:
         return Runs(self.start.with_nodes(changes), Gate(), seed=self.seed)
 
     def draining(self, nodes: Sequence[str]) -> Runs:
-        return Runs(self.start.with_nodes(NodeChanges(drain=nodes)), Gate(changed_only=True), seed=self.seed)
+        """A node that would have to be replaced saves nothing. Bare pods are on it only if they may go."""
+        start = self.start.with_nodes(NodeChanges(drain=nodes, force=bool(nodes)))
+        start.autoscales = False
+        return Runs(start, Gate(changed_only=True), seed=self.seed)
 
 
 class Packing:

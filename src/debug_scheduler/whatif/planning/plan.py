@@ -10,7 +10,7 @@ from debug_scheduler.model.words import capitalised, counted, listed
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import is_reported_on
 from debug_scheduler.objects.store import Ref, Source
-from debug_scheduler.reports.headline import doubts, name_of
+from debug_scheduler.reports.headline import additions, doubts, name_of
 from debug_scheduler.reports.plan import Addition, Plan, PlannedNode
 from debug_scheduler.reports.verdict import Problem
 from debug_scheduler.simulator.driver import Progress
@@ -55,14 +55,21 @@ def plan(
         result.keep = [
             _node(name, places, removal.pods, removal.pins[name]) for name in places if name in removal.pins
         ]
-        result.remove = [_node(name, places, removal.pods, Finding("")) for name in sorted(removal.going)]
+        result.remove = [
+            _node(name, places, removal.pods, Finding("", removal.remarks[name]))
+            for name in sorted(removal.going)
+        ]
         going = len(result.remove)
         headline = f"{going:,} of {counted(len(places), 'node')} could go" if going else "No node could go"
     else:
         _fill_in_additions(result, counts, run, places)
         result.unhelped = [_with_cause(each, causes) for each in verdict.problems]
-        headline = _growth(result)
-    sentences = [headline, *doubts(result.unchecked, result.absent_kinds)]
+        result.added_nodes = verdict.added_nodes
+        headline = _growth(result, is_autoscaled=bool(start.supply))
+    unsure = [
+        f"we cannot tell whether every node comes: {each.doubt}" for each in result.added_nodes if each.doubt
+    ]
+    sentences = [*unsure[:1], headline, *doubts(result.unchecked, result.absent_kinds)]
     result.headline = " ".join(f"{capitalised(each)}." for each in sentences)
     return result
 
@@ -125,10 +132,14 @@ def _node(name: str, places: dict[str, Place], pods: dict[str, int], pin: Findin
     return PlannedNode(name=name, pool=pool, zone=zone, pods=pods[name], pin=pin.code, why=pin.text)
 
 
-def _growth(result: Plan) -> str:
+def _growth(result: Plan, *, is_autoscaled: bool) -> str:
     left = sum(each.count for each in result.unhelped)
     names = list(dict.fromkeys(name_of(each) for each in result.unhelped if each.count))
-    parts = [f"no new node would help {counted(left, 'pod')} of {listed(names)}"] * bool(names)
+    unhelped = "no node will come for" if is_autoscaled else "no new node would help"
+    parts = [
+        *additions(result.added_nodes),
+        *[f"{unhelped} {counted(left, 'pod')} of {listed(names)}"] * bool(names),
+    ]
     if refused := [f"{each.kind} {name_of(each)}" for each in result.unhelped if not each.count]:
         parts.append(f"{listed(refused)} would be refused")
     rest = "; ".join(parts)
@@ -136,7 +147,7 @@ def _growth(result: Plan) -> str:
         return f"add {counted(total, 'node')} to place {counted(result.placed, 'pod')}" + (
             rest and f"; {rest}"
         )
-    if result.placed:
+    if result.placed and not result.added_nodes:
         return f"{counted(result.placed, 'Pending pod')} would be placed without a new node" + (
             rest and f"; {rest}"
         )

@@ -7,22 +7,16 @@ from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model.words import counted
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.states import has_local_data
 from debug_scheduler.objects.store import Ref
 from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.runs import Runs
 from debug_scheduler.whatif.planning.packing import Checker, Packing, emptiable
-from debug_scheduler.whatif.planning.room import Place, is_control_plane
+from debug_scheduler.whatif.planning.pins import Pins
+from debug_scheduler.whatif.planning.room import Place
 from debug_scheduler.workloads.controller import TrackedPod
 
 _MOST_SECOND_CHANCES = 15
-# How pods and nodes ask autoscalers to leave them alone.
-_KEEP_ME = {
-    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-    "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
-    "karpenter.sh/do-not-disrupt": "true",
-}
 
 
 class Removal(NamedTuple):
@@ -30,6 +24,7 @@ class Removal(NamedTuple):
     pins: dict[str, Finding]
     pods: dict[str, int]  # For every node, how many would have to move.
     runs: Runs
+    remarks: dict[str, str]  # On those that go.
 
 
 def nodes_to_remove(checker: Checker, places: dict[str, Place]) -> Removal:
@@ -39,8 +34,10 @@ def nodes_to_remove(checker: Checker, places: dict[str, Place]) -> Removal:
         name: [pod for pod in run.pods_on(name, only_movable=True) if not pod.is_terminating]
         for name in places
     }
-    pins = {name: pin for name in places if (pin := _own_pin(run, name, movable[name]))}
-    going = _by_packing(checker, run, [name for name in places if name not in pins], movable, pins)
+    rules = Pins(run)
+    pins = {name: pin for name in places if (pin := rules.of(name, movable[name]))}
+    going = _by_packing(checker, run, [name for name in places if name not in pins], movable, pins, rules)
+    remarks = {name: rules.remark(name, movable[name]) for name in going}
     runs, given_back = base, []
     steps: Counter[str] = Counter()
     while going:
@@ -68,7 +65,7 @@ def nodes_to_remove(checker: Checker, places: dict[str, Place]) -> Removal:
             chances += [names[half:], names[:half]]
         else:
             pins[names[0]] = Finding("Needed", f"when it was drained too, {next(iter(troubled.values()))}")
-    return Removal(going, pins, {name: len(pods) for name, pods in movable.items()}, runs)
+    return Removal(going, pins, {name: len(pods) for name, pods in movable.items()}, runs, remarks)
 
 
 def _drained(checker: Checker, nodes: list[str], base: Runs) -> tuple[Runs, dict[Ref | None, str]]:
@@ -91,41 +88,17 @@ def _harm(ending: Ending, anyway: Ending) -> dict[Ref | None, str]:
     return found
 
 
-def _own_pin(run: Run, name: str, pods: list[TrackedPod]) -> Finding | None:
-    """Returns what keeps the node, whatever room there is."""
-    node = run.node(name)
-    if is_control_plane(node):
-        return Finding("ControlPlane", "it belongs to the control plane")
-    if name in run.down and pods:
-        return Finding("Unreachable", "it is unreachable, so a drain would not end")
-    for holder, manifest in (("it", node), *((str(pod), pod.manifest) for pod in pods)):
-        for key, _ in _KEEP_ME.items() & manifest["metadata"].get("annotations", {}).items():
-            return Finding("Annotation", f"{holder} has the annotation {key}: {_KEEP_ME[key]}")
-    for pod in pods:
-        if pod.controller.is_bare:
-            return Finding("BarePod", f"nothing would recreate {pod}")
-        if budgets := run.budgets.forbidding(pod):
-            return Finding("Budget", f"the budget {budgets[0]} does not let {pod.name} be evicted")
-        if has_local_data(pod.manifest) and not _is_safe_to_evict(pod):
-            return Finding("LocalData", f"{pod} keeps data in an emptyDir")
-    return None
-
-
-def _is_safe_to_evict(pod: TrackedPod) -> bool:
-    annotations = pod.manifest["metadata"].get("annotations", {})
-    return bool(annotations.get("cluster-autoscaler.kubernetes.io/safe-to-evict") == "true")
-
-
 def _by_packing(
     checker: Checker,
     run: Run,
     candidates: list[str],
     movable: dict[str, list[TrackedPod]],
     pins: dict[str, Finding],
+    rules: Pins,
 ) -> list[str]:
     """Tries the emptiest first. A pod that was moved to a node has to move again if that goes too."""
     packing = Packing(Evidence.after(run))
-    cluster, going = packing.cluster, []
+    cluster, going = packing.cluster, list[str]()
 
     def fullness(name: str) -> float:
         row, nodes = cluster.nodes.row_of[name], cluster.nodes
@@ -136,7 +109,9 @@ def _by_packing(
 
     for done, name in enumerate(sorted(candidates, key=lambda name: (bool(movable[name]), fullness(name)))):
         checker.progress(f"Trying to empty node {done + 1:,} of {len(candidates):,}")
-        if failed := packing.empty(run, name):
+        if least := rules.at_minimum(name, going):
+            pins[name] = least
+        elif failed := packing.empty(run, name):
             packing.take_back()
             is_own = any(each.uid == failed[0].uid for each in movable[name])
             moved = "" if is_own else ", moved there from a node that goes,"
