@@ -9,7 +9,7 @@ import uvloop
 
 from debug_scheduler.kube.api import Api
 from debug_scheduler.kube.credentials import load_credentials
-from e2e.harness import resource, wait_for
+from e2e.harness import ApiError, resource, wait_for
 
 
 def on_uvloop(test):
@@ -69,3 +69,29 @@ def limited_kubeconfig(cluster, path, *rules, url=None):
     wait_for(lambda: cluster.call("POST", reviews, review)["status"]["allowed"], "the role to take effect")
     token = cluster.call("POST", cluster.path(account, "token"), {"spec": {}})["status"]["token"]
     return cluster.control_plane.write_kubeconfig(path, token=token, url=url)
+
+
+def custom_kind(cluster, api_version, kind, *, is_namespaced=True):
+    """Defines a kind that takes any fields, and waits until it is served."""
+    group, version = api_version.split("/")
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served = {
+        "name": version,
+        "served": True,
+        "storage": True,
+        "schema": schema,
+        "subresources": {"status": {}},
+    }
+    spec = {"group": group, "names": {"kind": kind, "plural": plural}, "versions": [served]}
+    spec["scope"] = "Namespaced" if is_namespaced else "Cluster"
+    cluster.create(
+        resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+    )
+
+    def is_served():
+        vars(cluster).pop("served", None)
+        with contextlib.suppress(ApiError):
+            return kind in cluster.served
+
+    wait_for(is_served, f"the kind {kind}")

@@ -102,6 +102,13 @@ def test_a_limit_is_raised_for_every_replica_in_each_form(tmp_path):
         assert int(finding["nextStep"].rpartition(" ")[2]) >= 8
 
 
+def test_the_new_limit_has_room_for_other_pods_that_wait_for_the_pool(tmp_path):
+    rival = stuck(cpu="1500m")
+    rival["metadata"] |= {"name": "rival", "uid": "rival"}
+    result = explained(tmp_path, [*FULL, node_pool("main", limits={"cpu": "2"}), stuck(), rival])
+    assert result["rootCause"]["nextStep"].endswith("from 2 to 6")
+
+
 @pytest.mark.parametrize(
     ("cpu", "minute", "code"), [("1", 1, "NodeComing"), ("3", 1, "NodeInDoubt"), ("1", 40, "NodeOverdue")]
 )

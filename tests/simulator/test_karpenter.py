@@ -124,6 +124,15 @@ def test_without_a_list_of_types_only_those_of_its_nodes_are_certain(pool, cpu, 
     assert ("a node type with room for 3 cpu" in verdict.headline) == (outcome == "mayFail")
 
 
+def test_a_family_that_is_seen_has_no_other_architecture():
+    web = pod("web", nodeSelector={ARCH: "arm64"})
+    outcomes = [
+        simulate([*FULL, node_pool("main", rule(FAMILY, "In", *each)), web]).verdict.outcome
+        for each in (["std"], ["std", "new"])
+    ]
+    assert outcomes == ["fails", "mayFail"]
+
+
 @pytest.mark.parametrize(("limit", "outcome"), [("4", "passes"), ("3", "fails")])
 def test_a_rollout_and_a_drain_near_the_limit(tmp_path, limit, outcome):
     web = deployment(replicas=1, cpu="1500m")

@@ -9,11 +9,6 @@ from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.node_supply import add_node
 from debug_scheduler.simulator.run import Run
 
-_RULES = (
-    "affinity", "nodeSelector", "tolerations", "topologySpreadConstraints", "priority", "resources",
-    "overhead", "resourceClaims",
-)  # fmt: skip
-
 
 def join_in_turn(run: Run, pending: list[Manifest]) -> None:
     """Once a pod does not fit a node, those like it are not tried there."""
@@ -21,7 +16,7 @@ def join_in_turn(run: Run, pending: list[Manifest]) -> None:
     if run.number > 1:  # After their backoffs, the scheduler may come to them in any order.
         run.chance.shuffle(pods)
     pods.sort(key=lambda pod: -pod["spec"].get("priority", 0))
-    waiting = {View(pod).uid: (run.driver.keep(pod), shape_of(pod)) for pod in pods}
+    waiting = {View(pod).uid: (run.driver.keep(pod), _shape(pod)) for pod in pods}
     for node in run.start.added:
         add_node(run, node)
         run.settle()
@@ -35,21 +30,13 @@ def join_in_turn(run: Run, pending: list[Manifest]) -> None:
                     failed.add(shape)
 
 
-def shape_of(pod: Manifest) -> bytes:
-    """Returns the same for pods that fit the same nodes."""
+def _shape(pod: Manifest) -> bytes:
     spec = pod["spec"]
-    sizes = [
-        (each.get("resources"), each.get("ports"))
-        for each in (*spec["containers"], *spec.get("initContainers", ()))
+    sizes = [(each.get("resources"), each.get("ports")) for each in spec["containers"]]
+    rules = [
+        spec.get(each) for each in ("affinity", "nodeSelector", "tolerations", "topologySpreadConstraints")
     ]
-    rules = [spec.get(each) for each in _RULES]
     claims = [each.get("persistentVolumeClaim") for each in spec.get("volumes", ())]
     return msgspec.json.encode(
-        [
-            View(pod).namespace,
-            pod["metadata"].get("ownerReferences") or View(pod).labels,
-            sizes,
-            rules,
-            claims,
-        ]
+        [View(pod).namespace, pod["metadata"].get("ownerReferences"), sizes, rules, claims]
     )

@@ -66,7 +66,7 @@ def play(run: Run, *, may_assume: bool = True) -> Ending:
     stalls = [*blocks_of(run, left), *stalls_of(run, staying)]
     stalled = {each.ref for each in stalls if each.origin != "existing"}
     stalls += [_freed_later(each) for each in earlier if each.ref not in stalled]
-    return Ending(stalls, run.harm, drained, run.evictions, autoscaler.launched if autoscaler else ())
+    return Ending(stalls, run.harm, drained, run.evictions, autoscaler.outcome() if autoscaler else ())
 
 
 def _freed_later(stall: Stall) -> Stall:

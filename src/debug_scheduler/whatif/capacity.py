@@ -20,6 +20,7 @@ from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.play import play, warnings_of
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.start import Start
+from debug_scheduler.simulator.supply.autoscaler import Autoscaler as NodeAutoscaler
 from debug_scheduler.simulator.supply.autoscaler import Launch
 from debug_scheduler.simulator.supply.prospects import prospect_of
 from debug_scheduler.workloads.controller import Controller, TrackedPod, copy_of_pod
@@ -63,7 +64,9 @@ def capacity(
 ) -> Capacity:
     """Other pending pods go first. The target's own count among the further replicas, which evict nobody."""
     counting, nodes, stop = _Counting(start, ref, seed, progress), Counter[str](), None
-    launched = play(counting, may_assume=False).launched
+    play(counting, may_assume=False)
+    autoscaler = counting.autoscaler if isinstance(counting.autoscaler, NodeAutoscaler) else None
+    launched = autoscaler.launched if autoscaler else []
     warnings = warnings_of(counting, with_refusals=True)
     running = sum(bool(pod.node) for pod in counting.own if not pod.is_gone)
     while nodes.total() < most and stop is None:
@@ -77,6 +80,7 @@ def capacity(
             stop = _with_prospect(counting, pod, _unschedulable(counting.driver, pod.uid))
         elif refusal := counting.target.refusal:
             stop = Stop(code=refusal.code, message=refusal.text, reasons={})
+    launched = autoscaler.outcome() if autoscaler else []
     doubts = [each.doubt for each in launched if each.doubt]
     return Capacity(
         kubernetes_version=str(start.policy.settings.features.version),

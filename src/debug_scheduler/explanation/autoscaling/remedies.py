@@ -1,8 +1,9 @@
 """The changes that would let a pool add a node for a pod. The simulator checks each."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from itertools import combinations
+from itertools import combinations, islice
 
 from debug_scheduler.explanation.fixes.editing import Plan, edits_of
 from debug_scheduler.explanation.fixes.ranking import Tried
@@ -14,14 +15,15 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import show
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.store import changed, clone
+from debug_scheduler.objects.store import Ref, changed, clone
+from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.supply.labels import ANOTHER
 from debug_scheduler.simulator.supply.offers import Stage
-from debug_scheduler.simulator.supply.planning import pick
+from debug_scheduler.simulator.supply.planning import Round, pick
 from debug_scheduler.simulator.supply.pools import Pool
 from debug_scheduler.simulator.supply.prospects import Prospect, prospect_of
 
-_MOST_CHANGES, _MOST_RULES, _MOST_DOUBLINGS = 4, 10, 9
+_MOST_CHANGES, _MOST_RULES, _MOST_DOUBLINGS, _MOST_RIVALS = 4, 10, 9, 200
 _GIBI = 2**30
 
 
@@ -43,16 +45,37 @@ class Remedies:
             prospect = self._after(plan)
         if prospect is None:
             return None
-        best = None
+        best, enough = None, 0
         for nodes in (0, *(2**n for n in range(_MOST_DOUBLINGS))):
-            whole = self._trier.completed((*plan, *self._raising(prospect, nodes)))
-            if whole and (best is None or whole != best.plan):
-                tried = Tried(whole, (), self._trier.run(whole, autoscales=True))
+            if tried := self._try(plan, self._raising(prospect, nodes)):
                 if tried.result.helps and not (best and best.is_as_good_as(tried)):
-                    best = tried
+                    best, enough = tried, nodes
                 if tried.result.is_complete:
                     break
+        if best and self._pool.limits and (rivals := self._rivals()):
+            return self._try(plan, self._raising(prospect, enough, rivals))
         return best
+
+    def _try(self, plan: Plan, more: Iterable[Proposal]) -> Tried | None:
+        whole = self._trier.completed((*plan, *more))
+        return Tried(whole, (), self._trier.run(whole, autoscales=True)) if whole else None
+
+    def _rivals(self) -> Counter[str]:
+        """Returns what the other Pending pods would take of the limits. They may well come first."""
+        start, own, taken = self._start, set(map(Ref.of, self._trier.stuck)), Counter[str]()
+        waiting = (each for each in start.cluster.given.pending_pods if Ref.of(each) not in own)
+        others = [pod_of(each, start.store.features) for each in islice(waiting, _MOST_RIVALS)]
+        if not others or not self._pool.is_karpenters:
+            return taken
+        batch = Round(start.supply, start.store, closed_zones=start.closed_zones)
+        batch.pools = [start.supply.pool_of(changed(self._pool.manifest, spec={"limits": None}))]
+        with self._probe.cluster.supposing():
+            batch.add_all(
+                (each for each in others if not (each.spec.gates or each.is_daemon)), may_assume=True
+            )
+        for request in batch.requests:
+            taken.update(pick(request.offers, None).cost(request.needed))
+        return taken
 
     def _after(self, plan: Plan, edited: Manifest | None = None) -> Prospect | None:
         edits = edits_of(plan, self._trier.stuck, self._trier.workload)
@@ -101,27 +124,34 @@ class Remedies:
                 caution=f"Other pods of {pool} may then get such nodes too.",
             )
 
-    def _raising(self, prospect: Prospect, nodes: int) -> Iterator[Proposal]:
+    def _raising(
+        self, prospect: Prospect, nodes: int, rivals: Counter[str] | None = None
+    ) -> Iterator[Proposal]:
         """Makes room under the limits for so many of the smallest node that would do."""
         pool, request = self._pool, prospect.request
         if request:
             each = pick(request.offers, None).cost(request.needed)
         else:
             each = prospect.obstacle.smallest if prospect.obstacle else {}
-        used = self._start.supply.usage(pool, self._start.store)
+        used = self._start.supply.usage(pool, self._start.store) + (rivals or Counter())
         wanted = {name: _rounded(name, used[name] + nodes * each.get(name, 0)) for name in pool.limits}
         raised = {
             name: show(name, value)
             for name, value in wanted.items()
             if used[name] + nodes * each.get(name, 0) > pool.limits[name]
         }
-        if raised and nodes and pool.is_karpenters:
+        if raised and (nodes or rivals) and pool.is_karpenters:
             steps = [
                 f"spec.limits.{name} from {show(name, pool.limits[name])} to {to}"
                 for name, to in raised.items()
             ]
+            caution = (
+                "That includes room for the other Pending pods that wait for this pool." if rivals else ""
+            )
             edit = ObjectEdit(pool.manifest, setting("spec", "limits", **raised))
-            yield Proposal(f"raise the limit of {pool}: {listed(steps)}", SLIGHT, objects=(edit,))
+            yield Proposal(
+                f"raise the limit of {pool}: {listed(steps)}", SLIGHT, objects=(edit,), caution=caution
+            )
 
 
 def _rounded(resource: str, value: int) -> int:

@@ -217,7 +217,7 @@ class Trier:
             trial.settle()
             added = self._add_nodes(trial, controller, models)
             self._order_matters = trial.has_chosen
-            doubts = [each.doubt for each in autoscaler.launched if each.doubt] if autoscaler else []
+            doubts = [each.doubt for each in autoscaler.outcome() if each.doubt] if autoscaler else []
             return replace(self._result(trial, controller, added), doubts=doubts)
 
     def _play_controller(self, trial: Trial, plan: Plan, edits: Edits) -> Controller:

@@ -13,14 +13,12 @@ from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import created_at, target_node
 from debug_scheduler.objects.store import Ref, Source, changed
 from debug_scheduler.objects.views import View
-from debug_scheduler.simulator.joining import shape_of
 from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.node_supply import add_node
 from debug_scheduler.simulator.nodes import MAX_ADDED_NODES, NewNode
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.supply.claims import PROVISION_SECONDS
 from debug_scheduler.simulator.supply.labels import ANOTHER
-from debug_scheduler.simulator.supply.offers import Offer
 from debug_scheduler.simulator.supply.planning import Request, Round, doubt_about, pick
 from debug_scheduler.simulator.supply.pools import Pool
 
@@ -35,7 +33,8 @@ class Launch(NamedTuple):
     instance_type: str
     capacity: Amounts
     doubt: str  # Why it may not come.
-    workloads: frozenset[Ref]  # Of the pods that it is for.
+    pods: int  # That it is for.
+    workloads: frozenset[Ref]
     is_for_change: bool  # Otherwise they were all Pending before.
 
 
@@ -76,19 +75,13 @@ class Autoscaler:
     def requests(self, *, may_assume: bool) -> list[Request]:
         """Returns what it would ask for now. A type is assumed only once no known one helps any pod."""
         run = self._run
-        waiting = [(pod_of(each, run.engine.features), shape_of(each)) for each in self._waiting()]
-        waiting.sort(key=lambda each: [-each[0].demand.requests.get(name, 0) for name in ("cpu", "memory")])
+        waiting = [pod_of(each, run.engine.features) for each in self._waiting()]
         closed = run.start.closed_zones if run.down.issuperset(run.start.lost) else ()
         for assumes in (False, True)[: bool(waiting) * (1 + may_assume)]:
             chance = run.chance if run.number else None
             batch = Round(self._supply, run.store, chance=chance, closed_zones=closed)
-            failed, undo = set(), run.engine.checkpoint()
-            try:
-                for pod, shape in waiting:
-                    if shape not in failed and not batch.add(pod, may_assume=assumes):
-                        failed.add(shape)
-            finally:
-                undo()
+            with run.engine.supposing():
+                batch.add_all(waiting, may_assume=assumes)
             if batch.requests:
                 return batch.requests
         return []
@@ -137,20 +130,30 @@ class Autoscaler:
                 "" if zone == ANOTHER else zone,
                 offer.labels.get(INSTANCE_TYPE, "") if offer.type else "",
                 capacity,
-                doubt_about(request, offer) or self._near_limit(request, offer),
+                doubt_about(request, offer),
+                len(request.pods),
                 frozenset(run.pods[pod.uid].controller.ref for pod in request.pods),
                 any(self._is_new(run.pods[pod.uid].manifest) for pod in request.pods),
             )
         )
 
-    def _near_limit(self, request: Request, offer: Offer) -> str:
-        """Karpenter may pick larger types than the ones we know, and have less left for later nodes."""
-        pool = request.pool
-        earlier = [each.capacity for each in self.launched if each.pool.name == pool.name]
-        if pool.known_keys is not None or not earlier:
-            return ""
-        for name, limit in pool.limits.items():
-            margin = sum(each.get(name, 0) for each in earlier) * (name != "nodes")
-            if request.used.get(name, 0) + offer.capacity.get(name, 0) + margin > limit:
+    def outcome(self) -> list[Launch]:
+        """Returns the launches, with doubts about those that leave a pool near its limit."""
+        hosted = Counter(pod.node for pod in self._run.pods.values() if not pod.belongs_to_node)
+        by_pool: dict[Pool, list[Launch]] = {}
+        for each in self.launched:
+            by_pool.setdefault(each.pool, []).append(each)
+        doubts = {pool: self._near_limit(pool, found, hosted) for pool, found in by_pool.items()}
+        return [each._replace(doubt=each.doubt or doubts[each.pool]) for each in self.launched]
+
+    def _near_limit(self, pool: Pool, launched: list[Launch], hosted: Counter[str]) -> str:
+        """A type that we do not know may be larger, or may have no room for the pods that came later."""
+        counts = [1 + max(0, hosted[each.name] - each.pods) for each in launched]
+        used = self._supply.usage(pool, self._run.store)
+        for name, limit in pool.limits.items() if pool.known_keys is None and sum(counts) > 1 else ():
+            sizes = [each.capacity.get(name, 0) for each in launched]
+            most = sum(size * count for size, count in zip(sizes, counts, strict=True))
+            most += (most - min(sizes)) * (name != "nodes")
+            if used[name] - sum(sizes) + most > limit:
                 return f"{pool} nears its {name} limit, so it depends on the types that Karpenter picks"
         return ""

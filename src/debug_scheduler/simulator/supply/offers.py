@@ -10,7 +10,7 @@ from debug_scheduler.model.node import HOSTNAME, ZONE
 from debug_scheduler.model.quantity import from_nanos, nanos
 from debug_scheduler.model.selectors import Labels, Requirement, Selector
 from debug_scheduler.model.taints import Taint, untolerated
-from debug_scheduler.model.well_known import INSTANCE_TYPE, NODE_POOL, OS, is_accelerator
+from debug_scheduler.model.well_known import ARCH, INSTANCE_TYPE, NODE_POOL, OS, is_accelerator
 from debug_scheduler.model.words import amount, listed
 from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.supply.labels import ANOTHER, OPEN_KEYS, Conflict, Seen, choices, combinations
@@ -20,6 +20,7 @@ from debug_scheduler.simulator.supply.wishes import Wish
 
 UNBOUNDED = 2**60
 _USUAL_ZONES = 3
+_OF_ONE_ARCHITECTURE = (INSTANCE_TYPE, "/instance-family", "/sku-name")
 _SIZE_LABELS = {
     "cpu": ("/instance-cpu", "/sku-cpu"),
     "memory": ("/instance-memory", "/sku-memory"),
@@ -142,6 +143,10 @@ def _assumed(
     if pool.known_keys is not None:
         needed = (rule.key for rule in rules if is_of_machine(rule.key) and not rule.accepts(None))
         if not pool.is_karpenters or all(key in pool.known_keys or key in OPEN_KEYS for key in needed):
+            return
+    for key in (key for key in values if key.endswith(_OF_ONE_ARCHITECTURE)) if ARCH in values else ():
+        shown = {each.labels.get(key): each.labels.get(ARCH) for each in pool.types}
+        if all(shown.get(value) not in (None, *values[ARCH]) for value in values[key]):
             return
     zones = [each for each in values.get(ZONE, ()) if each not in (ANOTHER, None)]
     values = values | ({ZONE: [*zones]} if len(zones) >= _USUAL_ZONES else {})

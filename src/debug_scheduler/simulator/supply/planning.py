@@ -70,6 +70,18 @@ class Round:
         self._used: dict[Pool, Counter[str]] = {}
         self.requests: list[Request] = []
 
+    def add_all(self, pods: Iterable[Pod], *, may_assume: bool) -> None:
+        """Takes the largest first. Once a pod gets no node, those like it are not tried."""
+        failed: list[Pod] = []
+        for pod in sorted(
+            pods, key=lambda pod: [-pod.demand.requests.get(name, 0) for name in ("cpu", "memory")]
+        ):
+            is_hopeless = any(
+                each.namespace == pod.namespace and not each.differs_from(pod) for each in failed
+            )
+            if not is_hopeless and not self.add(pod, may_assume=may_assume):
+                failed.append(pod)
+
     def add(self, pod: Pod, *, may_assume: bool) -> bool:
         """Returns whether a node was found for it. Only if it `may_assume` is an unknown type tried."""
         if self._fitting(pod).keys() - {each.name for each in self.requests}:
