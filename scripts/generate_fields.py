@@ -126,6 +126,101 @@ KARPENTER = {
         "lastTransitionTime": "time", "observedGeneration": None,
     },
 }  # fmt: skip
+
+
+def open_record(**fields: str) -> dict[str, str | None]:
+    """Other projects add fields often, so any that is not named here is passed over in silence."""
+    return {"*": None, **fields}
+
+
+def open_kind(spec: str, status: str = "OpenStatus") -> dict[str, str | None]:
+    return open_record(**_OBJECT, spec=spec, status=status)
+
+
+_COUNTS = dict.fromkeys(("replicas", "readyReplicas"), "integer")
+_CONDITIONS = {"conditions": "[]OpenCondition"}
+_QUOTAS = {"resourceGroups": "[]QueueResourceGroup"}
+OTHERS = {
+    "OpenStatus": open_record(**_CONDITIONS, **_COUNTS, phase="string", terminalState="string"),
+    "OpenCondition": open_record(
+        type="string!", status="string", reason="string", message="string", lastTransitionTime="time"
+    ),
+    "PodGroup": open_kind("PodGroupSpec!"),
+    "PodGroupSpec": open_record(schedulingPolicy="GroupPolicy"),
+    "GroupPolicy": open_record(gang="GangPolicy"),
+    "GangPolicy": open_record(minCount="integer"),
+    "Workload": open_kind("WorkloadSpec!"),
+    "WorkloadSpec": open_record(podGroups="[]WorkloadGroup"),
+    "WorkloadGroup": open_record(name="string!", policy="GroupPolicy"),
+    "WorkloadReference": {"name": "string!", "podGroup": "string!", "podGroupReplicaKey": "string"},
+    "PodGroup.scheduling.x-k8s.io": open_kind("MemberGroupSpec"),
+    "PodGroup.scheduling.volcano.sh": open_kind("MemberGroupSpec"),
+    "MemberGroupSpec": open_record(minMember="integer", queue="string", minResources="{}quantity"),
+    "Queue": open_kind("VolcanoQueueSpec", "VolcanoQueueStatus"),
+    "VolcanoQueueSpec": open_record(capability="{}quantity"),
+    "VolcanoQueueStatus": open_record(state="string", allocated="{}quantity"),
+    "Workload.kueue.x-k8s.io": open_kind("QueuedSpec!", "QueuedStatus"),
+    "QueuedSpec": open_record(
+        podSets="[]QueuedPodSet!", queueName="string", priority="integer", active="boolean"
+    ),
+    "QueuedPodSet": open_record(
+        name="string", count="integer", minCount="integer", template="PodTemplateSpec!"
+    ),
+    "QueuedStatus": open_record(
+        **_CONDITIONS, admission="QueuedAdmission", admissionChecks="[]QueuedCheck",
+        resourceRequests="[]QueuedRequest",
+    ),
+    "QueuedAdmission": open_record(clusterQueue="string!", podSetAssignments="[]QueuedAssignment"),
+    "QueuedAssignment": open_record(name="string", flavors="{}string", resourceUsage="{}quantity"),
+    "QueuedCheck": open_record(name="string!", state="string!", message="string"),
+    "QueuedRequest": open_record(name="string", resources="{}quantity"),
+    "LocalQueue": open_kind("LocalQueueSpec!"),
+    "LocalQueueSpec": open_record(clusterQueue="string", stopPolicy="string"),
+    "ClusterQueue": open_kind("ClusterQueueSpec!"),
+    "ClusterQueueSpec": open_record(
+        **_QUOTAS, cohort="string", cohortName="string", namespaceSelector="LabelSelector",
+        queueingStrategy="string", stopPolicy="string",
+    ),
+    "QueueResourceGroup": open_record(coveredResources="[]string!", flavors="[]QueueFlavor!"),
+    "QueueFlavor": open_record(name="string!", resources="[]QueueQuota!"),
+    "QueueQuota": open_record(
+        name="string!", nominalQuota="quantity!", borrowingLimit="quantity", lendingLimit="quantity"
+    ),
+    "ResourceFlavor": open_kind("ResourceFlavorSpec"),
+    "ResourceFlavorSpec": open_record(
+        nodeLabels="{}string", nodeTaints="[]Taint", tolerations="[]Toleration"
+    ),
+    "Cohort": open_kind("CohortSpec"),
+    "CohortSpec": open_record(**_QUOTAS, parentName="string"),
+    "Rollout": open_kind("RolloutSpec!"),
+    "RolloutSpec": open_record(
+        replicas="integer", selector="LabelSelector", template="RolloutTemplate", paused="boolean",
+        workloadRef="RolloutReference", strategy="RolloutStrategy",
+    ),
+    "RolloutTemplate": {"metadata": "ObjectMeta", "spec": "RolloutPodSpec"},
+    "RolloutReference": open_record(kind="string!", name="string!"),
+    "RolloutStrategy": open_record(canary="RolloutCanary", blueGreen="RolloutPart"),
+    "RolloutCanary": open_record(
+        maxSurge="any", maxUnavailable="any", trafficRouting="RolloutPart", dynamicStableScale="boolean"
+    ),
+    "RolloutPart": open_record(),
+    "JobSet": open_kind("JobSetSpec!"),
+    "JobSetSpec": open_record(replicatedJobs="[]ReplicatedJob!", suspend="boolean"),
+    "ReplicatedJob": open_record(name="string!", replicas="integer", template="JobTemplateSpec!"),
+    "LeaderWorkerSet": open_kind("LeaderWorkerSetSpec!"),
+    "LeaderWorkerSetSpec": open_record(replicas="integer", leaderWorkerTemplate="LeaderWorkerTemplate!"),
+    "LeaderWorkerTemplate": open_record(
+        size="integer", leaderTemplate="PodTemplateSpec", workerTemplate="PodTemplateSpec!"
+    ),
+    "RayCluster": open_kind("RayClusterSpec!"),
+    "RayClusterSpec": open_record(
+        headGroupSpec="RayGroup!", workerGroupSpecs="[]RayGroup", suspend="boolean"
+    ),
+    "RayGroup": open_record(
+        template="PodTemplateSpec!", groupName="string", suspend="boolean",
+        **dict.fromkeys(("replicas", "minReplicas", "maxReplicas", "numOfHosts"), "integer"),
+    ),
+}  # fmt: skip
 SCALARS = {"str": "string", "datetime": "time", "int": "integer", "bool": "boolean", "object": "any"}
 
 
@@ -171,12 +266,15 @@ def translate(written: str, records: dict[str, dict[str, str | None]]) -> str:
 
 
 def table() -> dict[str, object]:
-    records: dict[str, dict[str, str | None]] = dict(KARPENTER)
+    records: dict[str, dict[str, str | None]] = KARPENTER | OTHERS
     for name, kind in BY_NAME.items():
-        if name in KARPENTER:
+        if name in KARPENTER | OTHERS:
             continue
         prefix = {"ResourceClaim": "Resource", "Event": "Core"}.get(name, "")
         describe(f"{prefix}{kind.api_version.rpartition('/')[2].upper()}{name}", records)
+    records["PodSpec"]["workloadRef"] = "WorkloadReference"  # Of 1.35.
+    # With a workloadRef, the API server keeps a template that has no containers.
+    records["RolloutPodSpec"] = records["PodSpec"] | {"containers": "[]Container"}
     records["HorizontalPodAutoscalerSpec"]["targetCPUUtilizationPercentage"] = None  # Of autoscaling/v1.
     every_model = {name for name in dir(models) if "V1" in name or "V2" in name}
     lists = (re.sub(r"^\w*?V\d((alpha|beta)\d)?", "", name) for name in every_model)

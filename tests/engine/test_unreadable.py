@@ -6,7 +6,7 @@ import tracemalloc
 import msgspec
 import pytest
 
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.model import kinds
 from debug_scheduler.model.decode import decode_record
 from debug_scheduler.model.lenient import repaired

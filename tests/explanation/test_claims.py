@@ -1,6 +1,6 @@
 import pytest
 
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.plugins.devices.ledger import Ledger
 from tests.builders.claims import DRIVER

@@ -1,6 +1,6 @@
 import pytest
 
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.model.pod_decode import decode_pod
 from tests.builders.objects import node, pod
 from tests.driver import Driver, apart, raw, spread

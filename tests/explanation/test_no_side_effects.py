@@ -7,7 +7,7 @@ import pytest
 
 from debug_scheduler.engine import sampling
 from debug_scheduler.engine.scheduler import Scheduler
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.model.node import decode_node
 from debug_scheduler.model.pod_decode import decode_pod

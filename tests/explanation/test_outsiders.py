@@ -2,7 +2,7 @@
 
 from debug_scheduler.api import load_policy
 from debug_scheduler.engine.scheduler import Scheduler
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.plugin import Reject, filter_plugin, score_plugin
 from tests.builders.objects import node

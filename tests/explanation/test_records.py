@@ -4,7 +4,7 @@ import random
 import pytest
 
 from debug_scheduler.annotations import keys
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.reports.explanation_text import render
 from tests.builders.objects import node, pod

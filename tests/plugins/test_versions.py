@@ -9,7 +9,7 @@ from debug_scheduler.annotations.causes import digest_of_causes
 from debug_scheduler.annotations.rendering import SizeLimits, annotate
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.errors import UserError
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.reasons import recognised
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.simulator.driver import FIXED_TIME

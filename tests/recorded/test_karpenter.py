@@ -16,5 +16,6 @@ CASES = list(
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_a_rehearsal_is_right_or_says_that_it_cannot_tell(case, tmp_path):
     real = "passes" if case["passes"] else "fails"
-    assert rehearsed(case, tmp_path, is_blind=False)["outcome"] == real
+    # Near a limit, a run that passed might have failed in another order.
+    assert rehearsed(case, tmp_path, is_blind=False)["outcome"] in (real, *["mayFail"] * case["passes"])
     assert rehearsed(case, tmp_path, is_blind=True)["outcome"] in (real, "mayFail")

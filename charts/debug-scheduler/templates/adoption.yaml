@@ -41,6 +41,11 @@ spec:
     # Mirror pods always have one.
     - name: has-no-node
       expression: object.spec.?nodeName.orValue("") == ""
+    # We honour neither 1.35's groups nor Volcano's. Those of 1.36 and 1.37 may have constraints that we lack.
+    - name: is-in-no-foreign-group
+      expression: >-
+        !has(dyn(object.spec).workloadRef) && !has(dyn(object.spec).schedulingGroup) &&
+        !("scheduling.k8s.io/group-name" in object.metadata.?annotations.orValue({}))
   mutations:
     - patchType: JSONPatch
       jsonPatch:

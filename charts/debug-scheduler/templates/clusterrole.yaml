@@ -28,6 +28,9 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices]
     verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
   {{- if or (not .Values.shadow.schedulerName) (ne .Values.shadow.annotate "never") }}
   # Annotations, conditions and nominations.
   - apiGroups: [""]

@@ -76,13 +76,15 @@ class ExplainFlags:
         """Returns None if it names a pod."""
         from debug_scheduler.model.kinds import POD
         from debug_scheduler.objects.store import Ref
-        from debug_scheduler.workloads.names import find_workload, workload_kind
+        from debug_scheduler.workloads.names import find_other_owner, find_workload, workload_kind
 
         source, (prefix, _, name) = self.source, written.rpartition("/")
-        if (kind := workload_kind(prefix)) is None or snapshot.store.get(POD, name, prefix):
+        if snapshot.store.get(POD, name, prefix):
             return None
         searches_all = source.all_namespaces or (bool(source.files) and not source.given_namespace)
         home = None if source.all_namespaces else source.namespace
+        if (kind := workload_kind(prefix)) is None:
+            return find_other_owner(snapshot.store, prefix, name, None if searches_all else home)
         return Ref.of(find_workload(snapshot.store, kind, name, home, or_elsewhere=searches_all))
 
     def explain_workload(

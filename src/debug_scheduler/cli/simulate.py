@@ -11,6 +11,7 @@ import click
 
 from debug_scheduler.cli import output, scheduling
 from debug_scheduler.errors import UserError
+from debug_scheduler.model import kinds
 from debug_scheduler.model.words import counted
 
 if TYPE_CHECKING:
@@ -144,6 +145,7 @@ def _is_plain(verdict: Verdict) -> bool:
         verdict.outcome == "mayFail"
         or any(reason != "stall" for reason in verdict.reasons)
         or any(each.stage != "unscheduled" or not each.counts for each in verdict.problems)
+        or any(kinds.BY_NAME.get(each.kind) not in kinds.DECIDING for each in verdict.problems)
         or any((verdict.rollouts, nodes.drained, nodes.lost, verdict.broken_budgets, verdict.preempted))
         or any((verdict.unchecked, verdict.absent_kinds, verdict.notes, verdict.deleted, verdict.added_nodes))
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from debug_scheduler.cluster.groups import Groups
 from debug_scheduler.cluster.journal import Journal, Undo
 from debug_scheduler.cluster.nodes import NodeTable
 from debug_scheduler.cluster.nominees import Nominees
@@ -69,7 +70,8 @@ class Cluster:
         self.evicting: set[str] = set()  # Victims whose deletion may not have been seen yet.
         self.taken_at: str | None = None  # When it was so, if it comes from a snapshot.
         self._homeless: dict[str, dict[str, Pod]] = {}  # Pods by the name of a node that is not known.
-        self._records: dict[Kind, dict[Key, Any]] = {kind: {} for kind in kinds.WATCHED}
+        self._records: dict[Kind, dict[Key, Any]] = {kind: {} for kind in kinds.CACHED}
+        self.groups = Groups(self._records)
         self._indexes: dict[type[Index], Any] = {}
         self.journal = Journal()
         self._has_copied_pods = False
@@ -133,6 +135,7 @@ class Cluster:
 
     def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> Change | None:
         if kind is kinds.POD:
+            self.groups.pod_deleted(uid)
             return self.remove_pod(uid)
         if kind is kinds.NODE:
             return self.remove_node(name)
@@ -152,6 +155,7 @@ class Cluster:
     def put_pod(self, pod: Pod) -> Change | None:
         """Returns no change when other pods could not tell the difference."""
         if pod.finished:
+            self.groups.pod_succeeded(pod)
             return self.remove_pod(pod.uid)
         self.assumed.discard(pod.uid)
         self.nominated.discard(pod.uid)
@@ -310,12 +314,16 @@ class Cluster:
 
     def _attach(self, pod: Pod) -> None:
         self.pods[pod.uid] = self._neighbours(pod.node_name)[pod.uid] = pod
+        if pod.group:
+            self.groups.pod_changed(pod, 1)
         if (row := self.nodes.row_of.get(pod.node_name)) is not None:
             self._count(row, pod, 1)
 
     def _detach(self, pod: Pod) -> None:
         neighbours = self._neighbours(pod.node_name)
         del self.pods[pod.uid], neighbours[pod.uid]
+        if pod.group:
+            self.groups.pod_changed(pod, -1)
         if (row := self.nodes.row_of.get(pod.node_name)) is not None:
             self._count(row, pod, -1)
         elif not neighbours:

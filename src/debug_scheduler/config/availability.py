@@ -9,10 +9,10 @@ from debug_scheduler.config.fields import field_names
 from debug_scheduler.config.schema import ProfileEntry
 from debug_scheduler.model.version import DEFAULT, Version
 
-# What upstream has for groups of pods, by the minor version that brought it. We bind pods one by one.
+# What upstream has for groups of pods, by the minor version that brought it.
 GROUP_POINTS = {"placementGenerate": 36, "placementScore": 36, "podGroupPostFilter": 37}
 GROUP_PLUGINS = {"GangScheduling": 35, "TopologyPlacementGenerator": 36, "PodGroupPodsCount": 36}
-_NOT_MODELLED = "groups of pods are not modelled, and are bound one by one"
+_NOT_MODELLED = "a group is always tried in one attempt, with no topology constraints"
 
 
 class Lack(NamedTuple):

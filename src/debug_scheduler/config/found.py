@@ -20,6 +20,9 @@ def without_unknown_plugins(
         unknown: dict[str, None] = {}
         for point in points:
             unknown |= dict.fromkeys(_take_unknown(point, catalog))
+        sorting = plugins.get("queueSort") if unknown and isinstance(plugins, dict) else None
+        if isinstance(sorting, dict) and not sorting.get("enabled"):  # Something has to sort the queue.
+            sorting["enabled"] = [{"name": "PrioritySort"}]
         for name in unknown:
             profile["pluginConfig"] = [
                 each for each in _mappings(profile.get("pluginConfig")) if each.get("name") != name

@@ -18,6 +18,7 @@ from debug_scheduler.config.schema import (
 )
 from debug_scheduler.model.text import nearest
 
+_GROUPS = "Coscheduling"
 _POINTS = {point.key: point for point in Point}
 
 
@@ -28,6 +29,7 @@ class ProfilePlan:
     plugins: Mapping[Point, tuple[str, ...]]  # Every point is present; names are in run order.
     weights: Mapping[str, int]  # For each Score plugin.
     arguments: Mapping[str, BaseModel]  # For each enabled plugin that takes any.
+    places_groups: bool = True  # Unless it disables Coscheduling by name.
 
 
 def plan_profiles(
@@ -142,6 +144,7 @@ def _plan(profile: ProfileEntry, configuration: Configuration, catalog: Catalog,
         plugins=plugins,
         weights={name: weights[name] for name in plugins[Point.SCORE]},
         arguments=arguments,
+        places_groups=all(each.name != _GROUPS for each in profile.plugins.multi_point.disabled),
     )
 
 
@@ -205,6 +208,8 @@ def _without_effect(
                 where = f"{path}.plugins.{key}.disabled[{index}]"
                 yield f"{where} has no effect: {unknown_plugin(plugin.name, catalog)}"
     enabled = {name for names in plan.plugins.values() for name in names}
+    if _GROUPS in enabled:
+        yield f"{path}: {_GROUPS} tries a whole group at once here, so its arguments have no effect"
     for index, entry in enumerate(profile.plugin_config):
         where = f"{path}.pluginConfig[{index}] has no effect"
         if entry.name not in catalog and not availability.of_plugin(entry.name, None, catalog):

@@ -20,7 +20,7 @@ NO_NODES = "no nodes available to schedule pods"
 def attempt(profile: Profile, cycle: Cycle, queue_error: PluginError | None = None) -> Decision:
     nominee = cycle.cluster.nominated.get(cycle.pod.uid)
     decision = Decision(cycle, Outcome.UNSCHEDULABLE, nominated=nominee.node_name if nominee else "")
-    cycle.trace.unmodelled += cycle.pod.spec.unmodelled
+    cycle.trace.unmodelled += cycle.cluster.groups.unmodelled(cycle.pod)
     if failure := UnreadablePod(cycle.pod) if cycle.pod.unreadable else queue_error:
         decision.fail_with(failure)
         return decision

@@ -67,10 +67,12 @@ class Placement:
     def failed(self) -> bool:
         return self.decision.outcome is not Outcome.SCHEDULED
 
-    def reserve_and_permit(self) -> None:
-        """Leaves `waiting` set if a plugin asked to wait."""
+    def reserve(self) -> None:
         for name, plugin in self.profile.at[Point.RESERVE].items():
             self._call(Point.RESERVE, name, plugin.reserve)
+
+    def permit(self) -> None:
+        """Leaves `waiting` set if a plugin asked to wait."""
         timeouts = {}
         for name, plugin in self.profile.at[Point.PERMIT].items():
             if self.failed:

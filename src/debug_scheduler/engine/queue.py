@@ -16,6 +16,7 @@ from debug_scheduler.framework.cycle import Cycle, PluginError, guarded
 from debug_scheduler.framework.decision import Decision, Outcome
 from debug_scheduler.framework.hints import Obstacles
 from debug_scheduler.framework.verdicts import PluginRejection, unresolvable
+from debug_scheduler.model.groups import GroupKey
 from debug_scheduler.model.pod import Pod
 
 # A pod is retried this often even if no hint fires, in case one is wrong.
@@ -48,25 +49,45 @@ class _Heap:
 class Queue:
     def __init__(self, cluster: Cluster, now: Callable[[], float], cycle: Callable[[Pod], Cycle]) -> None:
         self.entries: dict[str, Entry] = {}  # By UID.
+        self.groups: dict[GroupKey, dict[str, Entry]] = {}  # Those entries that belong to one, by UID.
         self.sizes: Counter[QueueState] = Counter()
         self.incoming: Counter[tuple[str, str]] = Counter()  # By kube-scheduler's `event` and `queue`.
         self.backoff = 1.0, 10.0  # The first and the longest, in seconds.
         self._cluster, self._now = cluster, now
         self._tickets = count()
         self._faulty, self._active, self._erred = _Heap(), _Heap(), _Heap()
-        self._eager, self._timers = _Heap(), _Heap()
+        self._eager, self._timers, self._unfinished = _Heap(), _Heap(), _Heap()
         self._last_erred = False
         self._parking = Parking(cluster, cycle, self._tickets)
 
     def add(self, pod: Pod, profile: Profile) -> None:
         entry = self.entries[pod.uid] = Entry(pod, profile, self._now())
         self.sizes[entry.state] += 1
+        self._join(entry)
         self._enqueue(entry, queue_events.ADDED)
 
     def remove(self, uid: str) -> None:
         if entry := self.entries.pop(uid, None):
             self._move(entry, QueueState.IN_FLIGHT)
             self.sizes[QueueState.IN_FLIGHT] -= 1
+            self._leave(entry)
+
+    def regroup(self, entry: Entry, pod: Pod) -> None:
+        """A new version of the pod is in another group."""
+        self._leave(entry)
+        entry.pod = pod
+        self._join(entry)
+        self.reconsider(entry, queue_events.FORCED)
+
+    def _join(self, entry: Entry) -> None:
+        if group := entry.pod.group:
+            self.groups.setdefault(group, {})[entry.pod.uid] = entry
+
+    def _leave(self, entry: Entry) -> None:
+        if group := entry.pod.group:
+            del self.groups[group][entry.pod.uid]
+            if not self.groups[group]:
+                del self.groups[group]
 
     def pop(self) -> Entry | None:
         """The next pod to try. With none ready, one that is only backing off need not wait."""
@@ -76,16 +97,34 @@ class Queue:
         while (due := self._timers.first()) and due[0] <= now:
             was_backing_off = due[1].state is QueueState.BACKOFF
             self._enqueue(due[1], queue_events.BACKOFF_OVER if was_backing_off else queue_events.TIMED_OUT)
-        first = self._faulty.first() or self._first_active() or self._eager.first()
+        first = (
+            self._faulty.first() or self._unfinished.first() or self._first_active() or self._eager.first()
+        )
         if first is None:
             return None
         entry = first[1]
         if entry.state is QueueState.BACKOFF:
             self.incoming[queue_events.BACKOFF_SKIPPED, QueueState.ACTIVE.value] += 1
-        self._move(entry, QueueState.IN_FLIGHT)
+        self.take(entry)
         self._cluster.nodes.epoch += 1
-        entry.attempts, entry.woken, self._last_erred = entry.attempts + 1, False, entry.erred
+        self._last_erred = entry.erred
         return entry
+
+    def take(self, entry: Entry) -> None:
+        """Begins an attempt, whether or not it is the pod's turn."""
+        self._move(entry, QueueState.IN_FLIGHT)
+        entry.attempts, entry.woken = entry.attempts + 1, False
+
+    def put_off(self, entry: Entry) -> None:
+        """Ends its turn with no attempt. Another member of its group will bring one."""
+        entry.attempts -= 1
+        self._park(entry, QueueState.UNSCHEDULABLE, frozenset())
+        self._timers.push(self._now() + RETRY_SECONDS, entry)
+
+    def reconsider_group(self, group: GroupKey, event: str) -> None:
+        for entry in list(self.groups.get(group, {}).values()):
+            if entry.pod.uid not in self._cluster.pods:
+                self.reconsider(entry, event)
 
     def next_timer(self) -> float | None:
         """When `pop` should be called again, at the latest."""
@@ -142,7 +181,7 @@ class Queue:
 
     def reorder(self) -> None:
         """After a change of profiles. Two QueueSort plugins' keys may not be comparable."""
-        self._active, self._erred, self._eager = _Heap(), _Heap(), _Heap()
+        self._active, self._erred, self._eager, self._unfinished = _Heap(), _Heap(), _Heap(), _Heap()
         for entry in self.entries.values():
             self.reconsider(entry, queue_events.FORCED)
 
@@ -177,7 +216,9 @@ class Queue:
             self._timers.push(self._now() + RETRY_SECONDS, entry)
         elif entry.backoff_ends <= self._now():
             self._move(entry, QueueState.ACTIVE)
-            (self._faulty if entry.error else self._erred if entry.erred else self._active).push(key, entry)
+            is_urgent = entry.pod.group is not None and self._cluster.groups.is_unfinished(entry.pod)
+            line = self._unfinished if is_urgent else self._erred if entry.erred else self._active
+            (self._faulty if entry.error else line).push(key, entry)
         else:
             self._move(entry, QueueState.BACKOFF)
             self._timers.push(entry.backoff_ends, entry)

@@ -38,6 +38,7 @@ _REGISTERED = (
     "image_locality:ImageLocality",
     "default_binder:DefaultBinder",
     "node_declared_features:NodeDeclaredFeatures",
+    "coscheduling:Coscheduling",
     "legacy.conditions:NodeCondition",
     "legacy.conditions:NodeMemoryPressure",
     "legacy.conditions:NodeDiskPressure",

@@ -10,12 +10,14 @@ if decision.outcome is not Outcome.SCHEDULED:
 
 import copy
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from debug_scheduler.cluster.state import Change, Cluster
 from debug_scheduler.config.settings import Settings
 from debug_scheduler.engine import queue_events
 from debug_scheduler.engine.attempt import attempt
+from debug_scheduler.engine.entry import Entry, QueueState
+from debug_scheduler.engine.gangs import GroupTrial
 from debug_scheduler.engine.placement import Placement
 from debug_scheduler.engine.profile import Profile
 from debug_scheduler.engine.queue import Queue
@@ -28,7 +30,7 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.pod_decode import decode_pod, decoded_again
-from debug_scheduler.model.records import is_newer
+from debug_scheduler.model.records import Key, is_newer
 
 Clock = Callable[[], float]
 
@@ -107,11 +109,17 @@ class Scheduler:
     def update(self, kind: Kind, raw: bytes) -> None:
         """Take in any watched object's JSON."""
         if kind is not kinds.POD:
-            self._notice(self.cluster.update(kind, raw))
+            self._notice(change := self.cluster.update(kind, raw))
+            if change and kind in kinds.GROUPS and (not change.old or change.old.spec != change.new.spec):
+                self.reconsider_groups(change.new.key)
         elif (pod := decode_pod(raw, self.cluster.features)).node_name:
             self.place(pod)
         else:
             self.offer(pod)
+
+    def reconsider_groups(self, only: Key | None = None) -> None:
+        for group in [each for each in self.queue.groups if only in (None, (each.namespace, each.name))]:
+            self.queue.reconsider_group(group, queue_events.FORCED)
 
     def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
         if kind is kinds.POD:
@@ -129,6 +137,13 @@ class Scheduler:
             self._notice(self.cluster.remove_pod(pod.uid))  # Someone else bound it, and elsewhere.
         # A victim stops counting for spreading at once. Its preemptor need not rush in while it still runs.
         self._notice(self.cluster.put_pod(pod), may_skip_backoff=pod.uid not in self.cluster.evicting)
+        if pod.group in self.queue.groups and pod.group and assumed is None and not pod.finished:
+            # Another leader has begun this group, or has brought it so far that the rest can go alone.
+            groups = self.cluster.groups
+            if len(groups.placed.get(pod.group, ())) == 1 or groups.served(pod) + 1 == groups.minimum(
+                pod.group
+            ):
+                self.queue.reconsider_group(pod.group, queue_events.FORCED)
 
     def offer(self, pod: Pod) -> None:
         """A pod without a node is new or has changed. Another scheduler's is never queued."""
@@ -139,6 +154,8 @@ class Scheduler:
             self.withdraw(pod.uid)
         elif profile is None:
             self._remember(pod)
+        elif entry is not None and entry.pod.group != pod.group:
+            self.queue.regroup(entry, pod)
         elif entry is not None:
             old, entry.pod = entry.pod, pod
             if old.nominated_node != pod.nominated_node and entry.is_idle:
@@ -177,6 +194,72 @@ class Scheduler:
             p.may_be_slow(pod) for p in plugins
         )
 
+    def members_of(self, pod: Pod) -> list[Entry]:
+        """Returns the members that wait for a node, if the pod is to be tried together with them."""
+        if pod.group is None or not (
+            self._profile(pod).places_groups and self.cluster.groups.holds_back(pod)
+        ):
+            return []
+        entries = self.queue.groups.get(pod.group, {}).values()
+        return [each for each in entries if each.pod.uid not in self.cluster.pods and not each.gate]
+
+    def try_group(
+        self,
+        pods: Sequence[Pod],
+        attempt: Callable[[Pod], Decision] | None = None,
+        profile: Profile | None = None,
+    ) -> GroupTrial:
+        """The members that fit hold their nodes until `give_back`. A question has its own `profile`."""
+        groups, key = self.cluster.groups, pods[0].group
+        assert key is not None
+        trial = GroupTrial(self.cluster, pods, groups.minimum(key), groups.served(pods[0]))
+        trial.run(
+            attempt or self.attempt,
+            lambda each: Placement(profile or self._profile(each.pod), each, self._at_pre_bind),
+        )
+        return trial
+
+    def decide_group(
+        self, turn: Entry, members: list[Entry]
+    ) -> list[tuple[Entry, Decision, Placement | None]]:
+        """Does `attempt` and `admit` for a whole group, on the turn of one member."""
+        if busy := [each for each in members if each is not turn and not each.is_idle]:
+            self.queue.put_off(turn)
+            for each in busy:
+                each.woken = True
+            return []
+        trial = self.try_group([each.pod for each in members])
+        entries = {each.pod.uid: each for each in members}
+        if trial.is_enough:
+            placed = [entries.pop(each.decision.pod.uid) for each in trial.placements]
+            for entry, placement in zip(placed, trial.placements, strict=True):
+                if entry is not turn:
+                    self.queue.take(entry)
+                self._hold_node(placement, is_reserved=True)
+            for entry in entries.values():  # The rest go on alone.
+                if entry is turn:
+                    self.queue.put_off(turn)
+                self.queue.wake(entry.pod.uid)
+            return [
+                (entry, each.decision, each) for entry, each in zip(placed, trial.placements, strict=True)
+            ]
+        trial.give_back()
+        decided: list[tuple[Entry, Decision, Placement | None]] = []
+        for decision in trial.refusals(trial.preempting(self.attempt), self.cycle):
+            entry = entries[decision.pod.uid]
+            # While members arrive one by one, those that have been told so need not be told again.
+            if (
+                entry is turn
+                or trial.failures
+                or not (entry.state is QueueState.UNSCHEDULABLE and entry.blockers)
+            ):
+                if entry is not turn:
+                    self.queue.take(entry)
+                self.admit(decision)
+                entry.may_skip_backoff = not trial.failures
+                decided.append((entry, decision, None))
+        return decided
+
     def cycle(self, pod: Pod) -> Cycle:
         trace = Trace(self.cluster.nodes.names, self.settings.revision, str(self.settings.features.version))
         cycle = Cycle(pod, self.cluster, trace, self.random, self._clock, self.waiting, self.extenders)
@@ -198,15 +281,23 @@ class Scheduler:
             self.queue.hold(decision, may_skip_backoff=True)
             return None
         placement = Placement(self._profile(pod), decision, self._at_pre_bind)
+        self._hold_node(placement, is_reserved=False)
+        return placement
+
+    def _hold_node(self, placement: Placement, *, is_reserved: bool) -> None:
+        decision, pod = placement.decision, placement.decision.pod
         decision.cycle.filters = {}  # They hold columns, and a pod may wait at PreBind for minutes.
         if decision.nominated != decision.node:
             self._nominate(pod, "")
         decision.nominated = ""
-        self._notice(self.cluster.assume(pod, decision.node))
-        placement.reserve_and_permit()
+        if is_reserved:
+            self._notice(Change(kinds.POD, None, self.cluster.pods[pod.uid]))
+        else:
+            self._notice(self.cluster.assume(pod, decision.node))
+            placement.reserve()
+        placement.permit()
         if placement.waiting is not None:
             self.waiting[pod.uid] = placement.waiting
-        return placement
 
     def end_wait(self, held: HeldPod) -> None:
         """The pod's wait at Permit is settled, or else its time is up."""
@@ -222,6 +313,9 @@ class Scheduler:
         errors = placement.unreserve()
         if uid in self.cluster.assumed:
             self.cluster.remove_pod(uid)
+        if uid in self.queue.entries and uid not in self.cluster.pods and self._is_needed(decision):
+            decision.nominated = placement.node  # Otherwise another group could take it, and both be stuck.
+            self._nominate(decision.pod, placement.node)
         if uid not in self.cluster.pods:  # Even if its deletion was noticed: only now are its claims free.
             # After an error, those who want the room may well fail alike: they sit out their backoff.
             freed = Change(kinds.POD, decision.pod.on(placement.node), None)
@@ -229,6 +323,10 @@ class Scheduler:
         # Each try frees room and so wakes others: without the backoff, two such pods would spin.
         self.queue.hold(decision, may_skip_backoff=False, missed_hints=not placement.waiting)
         return errors
+
+    def _is_needed(self, decision: Decision) -> bool:
+        pod = decision.pod
+        return self._profile(pod).places_groups and self.cluster.groups.is_unfinished(pod)
 
     def release(self, uid: str, *, retry: bool = False) -> None:
         """A failure has been reported, or with `retry` could not be."""

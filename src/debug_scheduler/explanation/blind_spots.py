@@ -38,12 +38,14 @@ def notes(probe: Probe, pod: Pod, unseen: Sequence[Unseen], without: Collection[
         )
     if permits := list(probe.profile.at[Point.PERMIT]):
         found.append(f"Permit plugins were not asked, and may still hold the pod back: {listed(permits)}.")
-    if pod.spec.unmodelled:
-        found.append(f"These fields may affect placement, and were ignored: {listed(pod.spec.unmodelled)}.")
+    if ignored := probe.cluster.groups.unmodelled(pod):
+        found.append(f"These fields may affect placement, and were ignored: {listed(ignored)}.")
     if pod.scheduler_name not in ("default-scheduler", *probe.scheduler.profiles):
         found.append(
             f"The pod asks for the scheduler {pod.scheduler_name}, whose rules may differ from those of the "
-            f"profile used here, {probe.profile.name}. If none of that name runs, the pod stays Pending."
+            f"profile used here, {probe.profile.name}."
+            + " If none of that name runs, the pod stays Pending."
+            * (pod.scheduled is None)
         )
     return found
 

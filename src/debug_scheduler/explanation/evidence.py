@@ -1,5 +1,6 @@
 """A cluster at one moment, for questions about its pods and workloads."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,8 +9,9 @@ import msgspec
 
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.probe import Probe
+from debug_scheduler.explanation.queues import queue_cause
 from debug_scheduler.explanation.status import StatusEvidence
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model.features import Features
@@ -21,6 +23,7 @@ from debug_scheduler.model.words import listed, sentence
 from debug_scheduler.objects.claims import left_out
 from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.objects.refusals import has_room_now, reported_refusal
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import is_ready
@@ -32,6 +35,7 @@ from debug_scheduler.simulator.play import Ending
 from debug_scheduler.simulator.run import Run
 from debug_scheduler.simulator.stalls import Stall
 from debug_scheduler.simulator.start import Start
+from debug_scheduler.simulator.supply.offers import size_text
 from debug_scheduler.workloads.ownership import Ownership
 from debug_scheduler.workloads.workload import Workload
 
@@ -137,6 +141,23 @@ class Evidence:
     def is_simulated(self, workload: Workload) -> bool:
         owners = (self.ownership.maker(workload.manifest), self.ownership.top(workload.manifest))
         return not self._simulated.isdisjoint(owners)
+
+    def queue_cause(self, workload: Workload) -> Finding | None:
+        """Returns why Kueue holds a suspended workload, or None if it is none of Kueue's."""
+        is_queued = QUEUE_LABEL in workload.labels or self.start.cluster.queues.workload_of(workload.ref)
+        return queue_cause(self.start, workload, workload.pod_sets) if is_queued else None
+
+    def admission_of(self, workload: Workload) -> str:
+        """Returns a sentence if Kueue has admitted the workload."""
+        queued = self.start.cluster.queues.workload_of(workload.ref)
+        if not (queued and queued.holder):
+            return ""
+        held: Counter[str] = Counter()
+        for pod in self.ownership.pods(workload):
+            if placed := self.scheduler.cluster.pods.get(pod["metadata"]["uid"]):
+                held.update(placed.demand.requests)
+        holding = f" Meanwhile its placed pods hold {size_text(held)}." if held else ""
+        return f"Kueue has admitted it to ClusterQueue {queued.holder}, so quota is not the problem.{holding}"
 
     def reported_refusal(self, maker: Workload) -> Finding | None:
         return reported_refusal(self.store, self.start.cluster.events, maker.manifest)

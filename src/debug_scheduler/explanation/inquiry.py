@@ -15,6 +15,7 @@ from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
 from debug_scheduler.explanation.blind_spots import deciding_faults
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.filtering import filtering_of, problems_at
+from debug_scheduler.explanation.fixes.trying import Fellows
 from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.preemption import awaited_evictions, eviction_of, no_eviction
 from debug_scheduler.explanation.probe import Probe
@@ -34,13 +35,14 @@ from debug_scheduler.reports.explanation import Explanation, Gate, NodeAnswer, P
 from debug_scheduler.simulator.start import Start
 
 
-def explain(
+def explain_alone(
     scheduler: Scheduler,
     pod: Pod,
     *,
     trace: Trace | None = None,
     nodes: Sequence[str] = (),
-    start: Start | None = None,
+    start: Start,
+    fellows: Fellows | None = None,
     asked: AskedChange = NOTHING_ASKED,
     status: StatusEvidence | None = None,
     unseen: Sequence[Unseen] = (),
@@ -56,10 +58,10 @@ def explain(
     `trace` is of the pod's latest attempt (`Decision.trace`); without it, annotations are the record.
     `nodes` asks "why not there?". `start` has the manifests, to follow a cause beyond the pod.
     `status` indexes the same manifests. `asked` is what no fix may undo.
+    A fix must place enough of the pod's `fellows` too.
     With `most_fixes` at 1, the search for them is shorter.
     `unseen` is `Store.unseen`. `limit` bounds the rows of the matrix and of the ranking.
     """
-    start = start or Start.without_manifests(scheduler)
     without = blind_spots.unusable_plugins(pod, unseen)
     probe = Probe(scheduler, pod, without=without, call_extenders=call_extenders, seed=seed)
     nodes = [_full_name(name, probe.cluster.nodes.names) for name in nodes]
@@ -78,7 +80,9 @@ def explain(
         with probe.lifted():
             today = inquiry.look_now(start.ownership, as_verdict=not is_on_record)
             if today and _fits_nowhere(result, today.survey):
-                follow_causes(result, probe, today.survey, today.diagnoses, start, asked, most_fixes, status)
+                follow_causes(
+                    result, probe, today.survey, today.diagnoses, start, asked, most_fixes, status, fellows
+                )
             elif today and today.survey.fitting.sum() > 1:
                 result.notes += today.diagnoses.surprises(result.node)
         result.notes += blind_spots.notes(probe, pod, unseen, without)

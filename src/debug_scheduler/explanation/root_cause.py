@@ -6,7 +6,7 @@ from debug_scheduler.explanation.autoscaling.answer import Autoscaling
 from debug_scheduler.explanation.autoscaling.one_machine import on_one_machine
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.fixes.search import find_fixes
-from debug_scheduler.explanation.fixes.trying import Trier
+from debug_scheduler.explanation.fixes.trying import Fellows, Trier
 from debug_scheduler.explanation.focus import focus_of, narrow
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.reasons import Why
@@ -28,10 +28,11 @@ def follow_causes(
     asked: AskedChange,
     most_fixes: int,
     status: StatusEvidence | None,
+    fellows: Fellows | None,
 ) -> None:
     """Fills in `focus`, `root_cause` and `fixes`."""
     confinements = narrow(survey, diagnoses, asked)
-    trier = Trier(probe, diagnoses.case, start, asked) if probe.pod.manifest else None
+    trier = Trier(probe, diagnoses.case, start, asked, fellows) if probe.pod.manifest else None
     cause = None
     if gate := gate_of(probe.profile, probe.pod, probe.cluster):
         why = Why(gate.plugin, gate.rejection.reasons[0])

@@ -13,6 +13,7 @@ from debug_scheduler.documents.reading import without_gc, without_nulls
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
+from debug_scheduler.kube.discovery import as_served, served_versions
 from debug_scheduler.kube.lookup import find
 from debug_scheduler.kube.reflector import Reflector, Sink, watch_during
 from debug_scheduler.kube.tasks import first_to_end
@@ -64,16 +65,17 @@ async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambd
             progress(f"Reading the cluster: {count:,} objects")
         return events.newest(found) if kind is kinds.EVENT else found
 
+    versions = await served_versions(api)
     context_gaps: dict[Kind, Unseen] = {}
 
     async def read_context(kind: Kind) -> list[Manifest]:
         """No failure here costs the answer."""
+        if (served := await as_served(api, kind, versions) if kind.optional else kind) is None:
+            return []
         for scope in ("", namespace)[: 1 + kind.namespaced]:
             try:
-                return await read(kind, scope)
+                return await read(served, scope)
             except ApiError as error:
-                if kind.optional and (error.status == 404 or not await _may_serve(api, kind)):
-                    break
                 cause = f"{'not allowed' if error.status == 403 else 'failed'} to list {kind.plural}"
                 context_gaps[kind] = Unseen(
                     kind.name, cause, namespace if kind.namespaced and not scope else None
@@ -92,14 +94,6 @@ async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambd
         objects, unseen=unseen, taken_at=taken_at, version=await read_version(api)
     )
     return await _with_node_groups(api, given)
-
-
-async def _may_serve(api: Api, kind: Kind) -> bool:
-    """A server refuses before it looks for the kind."""
-    try:
-        return await api.serves(kind)
-    except ApiError:
-        return True
 
 
 async def _with_node_groups(api: Api, given: ClusterInput) -> ClusterInput:
@@ -127,7 +121,8 @@ async def read_version(api: Api) -> Version | None:
 def _manifest(kind: Kind, raw: bytes | msgspec.Raw) -> Manifest:
     if kind in (kinds.RESOURCE_CLAIM, kinds.DEVICE_CLASS):  # They hold drivers' parameters as written.
         raw = repaired(bytes(raw))
-    manifest: Manifest = {"apiVersion": kind.api_version, "kind": kind.name} | msgspec.json.decode(raw)
+    manifest: Manifest = {"apiVersion": kind.api_version, "kind": ""} | msgspec.json.decode(raw)
+    manifest["kind"] = kind.name
     if kind in (kinds.EVENT, kinds.NODE, kinds.POD) or controller_of(manifest):
         manifest["metadata"].pop("managedFields", None)  # Of the others, they tell what was applied.
     # As when reading files. Pods and nodes are too many to walk, and have no null that matters.

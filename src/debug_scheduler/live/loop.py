@@ -28,6 +28,9 @@ _RETRIES_IN_FLIGHT = 4
 # In a backlog, attempts run back to back for this long. Theirs and the writes' code then stay in the CPU's
 # caches, and the API server gets its requests in batches.
 _BURST_SECONDS = 0.02
+_QUICK_GROUP = 64  # A larger one is tried on a thread, so that the Lease is renewed meanwhile.
+
+_Decided = tuple[Entry, Decision, Placement | None]
 
 
 @dataclass(frozen=True)
@@ -67,16 +70,19 @@ class Loop:
             while turn := await self._next_turn():
                 entry, slot = turn
                 while True:
-                    began, slow = time.monotonic(), self._scheduler.may_be_slow(entry.pod)
+                    began, slow = time.monotonic(), self._may_be_slow(entry)
                     decided = await self._lock.run(partial(self._decide, entry), slow=slow)
                     if not isinstance(decided, _Contested):
                         break
                     await self._rivals.give_way(entry, decided.node)
-                if decided is None:
+                if not decided:
                     slot.release()
                     continue
                 self._metrics.algorithm_seconds.observe(time.monotonic() - began)
-                writes.create_task(self._carry_out(entry, *decided, slot, slow, began))
+                writes.create_task(self._carry_out(*decided[0], slot, slow, began))
+                for member in decided[1:]:
+                    await self._slots.acquire()
+                    writes.create_task(self._carry_out(*member, Slot(self._slots.release), slow, began))
                 if time.monotonic() >= burst_ends:
                     await asyncio.sleep(0)  # Watches, probes and the Lease get their turn.
                     burst_ends = time.monotonic() + _BURST_SECONDS
@@ -107,15 +113,34 @@ class Loop:
         slot.release()
         return None
 
-    def _decide(self, entry: Entry) -> tuple[Decision, Placement | None] | _Contested | None:
+    def _may_be_slow(self, entry: Entry) -> bool:
+        members = self._scheduler.members_of(entry.pod) or [entry]
+        return len(members) > _QUICK_GROUP or any(self._scheduler.may_be_slow(each.pod) for each in members)
+
+    def _decide(self, entry: Entry) -> list[_Decided] | _Contested:
         if self._scheduler.queue.entries.get(entry.pod.uid) is not entry:
-            return None  # It was bound or deleted while this attempt waited for its turn.
+            return []  # It was bound or deleted while this attempt waited for its turn.
+        if members := self._scheduler.members_of(entry.pod):
+            return self._decide_group(entry, members)
         decision = self._scheduler.attempt(entry.pod)
         if decision.node and self._rivals.contest(entry, decision.node):
             return _Contested(decision.node)
         if placement := self._scheduler.admit(decision):
             self._clashes.follow(placement)
-        return decision, placement
+        return [(entry, decision, placement)]
+
+    def _decide_group(self, entry: Entry, members: list[Entry]) -> list[_Decided] | _Contested:
+        if self._rivals.are_active(entry):
+            trial = self._scheduler.try_group([each.pod for each in members])
+            trial.give_back()
+            for each in trial.placements if trial.is_enough else ():
+                if self._rivals.contest(entry, each.node):
+                    return _Contested(each.node)
+        decided = self._scheduler.decide_group(entry, members)
+        for _, _, placement in decided:
+            if placement:
+                self._clashes.follow(placement)
+        return decided
 
     async def _carry_out(
         self,

@@ -77,3 +77,13 @@ async def check_access(
     if absent := [kind.plural for kind in wanted if kind not in served]:
         log.info("Running without APIs that this cluster does not serve", kinds=",".join(absent))
     return served
+
+
+async def groups_to_watch(api: Api) -> list[Kind]:
+    """Returns the kinds of PodGroup that the cluster serves, and that these credentials may watch."""
+    found = []
+    for kind in (kinds.COSCHEDULING_GROUP, kinds.POD_GROUP):
+        needs = [Permission(verb, kind.plural, kind.group) for verb in ("list", "watch")]
+        if await api.serves(kind) and not await missing_permissions(api, needs):
+            found.append(kind)
+    return found

@@ -11,7 +11,7 @@ import structlog
 
 from debug_scheduler.annotations.rendering import SizeLimits
 from debug_scheduler.engine.scheduler import Scheduler
-from debug_scheduler.kube.api import Api
+from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
 from debug_scheduler.kube.events import EventRecorder
 from debug_scheduler.kube.lease import Elector
@@ -33,6 +33,7 @@ from debug_scheduler.live.writing.binder import Binder
 from debug_scheduler.live.writing.failures import Failures
 from debug_scheduler.live.writing.pod_writes import PodWriter
 from debug_scheduler.model import kinds
+from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.permission import Permission
 
 log = structlog.get_logger(__name__)
@@ -40,6 +41,7 @@ log = structlog.get_logger(__name__)
 _DRAIN_SECONDS = 15.0
 _STUCK_SECONDS = 300.0
 _SWEEP_SECONDS = 30.0
+_DISCOVERY_SECONDS = 10.0
 
 
 class Companion(Protocol):
@@ -127,15 +129,18 @@ class SchedulerService:
 
         async def check_again() -> None:
             features = self.scheduler.settings.features
-            await cache.watch_only(await needs.check_access(self.api, needed(), features, running=True))
+            watched[:] = await needs.check_access(self.api, needed(), features, running=True)
+            await cache.watch_only([*watched, *self.scheduler.cluster.groups.watched])
 
         async def follow(versions: VersionFollower) -> None:
             await self.synced.wait()
             await versions.run(check_again)
 
         watched = await needs.check_access(self.api, needed(), self.scheduler.settings.features)
-        cache = Cache(self.api, self.scheduler, self.lock, watched, observer or self._pods)
+        groups = self.scheduler.cluster.groups.watched = await self._groups_served()
+        cache = Cache(self.api, self.scheduler, self.lock, [*watched, *groups], observer or self._pods)
         background = [cache.run(), self._forget_departed(), *(companion.run() for companion in companions)]
+        background.append(self._follow_groups(cache, watched))
         if self.versions is not None:
             background.append(follow(self.versions))
         if observer is None:
@@ -148,6 +153,23 @@ class SchedulerService:
                 self._clashes.run(),
             ]
         await first_to_end(self._schedule(cache, elector, stop), *background)
+
+    async def _groups_served(self) -> set[Kind]:
+        try:
+            return set(await needs.groups_to_watch(self.api))
+        except ApiError:
+            return self.scheduler.cluster.groups.watched
+
+    async def _follow_groups(self, cache: Cache, others: list[Kind]) -> None:
+        """A CRD or a permission may come later. Until then, such a group's pods are placed one by one."""
+        await self.synced.wait()
+        groups = self.scheduler.cluster.groups
+        while True:
+            await asyncio.sleep(_DISCOVERY_SECONDS)
+            if (served := await self._groups_served()) != groups.watched:
+                groups.watched = served
+                await cache.watch_only([*others, *served])
+                self.lock.apply(self.scheduler.reconsider_groups)
 
     async def _forget_departed(self) -> None:
         def forget() -> None:

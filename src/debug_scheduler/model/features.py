@@ -107,6 +107,11 @@ class Features:
     )
     node_name_has_pre_filter: bool = _entry("NodeName runs first, and at PreFilter too", since="1.37")
 
+    # Groups.
+    has_pod_groups: bool = _entry("the API server serves PodGroups", since=None, gate="GenericWorkload")
+    jobs_make_groups: bool = _entry("a Job's controller makes a PodGroup", since=None, gate="WorkloadWithJob")
+    jobs_ask_for_gangs: bool = _entry("that group is a gang only if spec.scheduling says so", since="1.37")
+
     # Volumes.
     allocatable_limits_csi_volumes: bool = _entry(
         "a node's allocatable attachable-volumes-csi-DRIVER is a limit too", until="1.31"

@@ -40,6 +40,7 @@ HISTORY = {
     "DRAPartitionableDevices": GateHistory(33, 36),
     "DRAResourceClaimGranularStatusAuthorization": GateHistory(36, 36),
     "DynamicResourceAllocation": GateHistory(26, 32, 34, 35),
+    "GenericWorkload": GateHistory(35, 37),
     "InPlacePodLevelResourcesVerticalScaling": GateHistory(35, 36),
     "InPlacePodVerticalScaling": GateHistory(27, 33, 35, 35),
     "MaxUnavailableStatefulSet": GateHistory(24, 35),
@@ -51,6 +52,7 @@ HISTORY = {
     "StorageCapacityScoring": GateHistory(33, 37),
     "TaintTolerationComparisonOperators": GateHistory(35),
     "VolumeLimitScaling": GateHistory(35, 37),
+    "WorkloadWithJob": GateHistory(36),
 }
 MODELLED_GATES = frozenset(each.gate for each in DIFFERENCES.values() if each.gate)
 

@@ -12,6 +12,11 @@ class Kind:
     optional: bool = False  # Not every API server serves it.
 
     @property
+    def bare(self) -> str:
+        """The kind as the API writes it. A `name` ends in its API group if it has a namesake."""
+        return self.name.partition(".")[0]
+
+    @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
@@ -71,7 +76,37 @@ LEASE = Kind("Lease", "coordination.k8s.io/v1", "leases", True)
 EVENT = Kind("Event", "v1", "events", True)
 NODE_POOL = Kind("NodePool", "karpenter.sh/v1", "nodepools", False, optional=True)
 NODE_CLAIM = Kind("NodeClaim", "karpenter.sh/v1", "nodeclaims", False, optional=True)
-CONTEXT = (RESOURCE_QUOTA, CRON_JOB, POD_AUTOSCALER, SERVICE_ACCOUNT, LEASE, EVENT, NODE_POOL, NODE_CLAIM)
+
+POD_GROUP = Kind("PodGroup", "scheduling.k8s.io/v1beta1", "podgroups", True, optional=True)
+GROUP_WORKLOAD = Kind("Workload", "scheduling.k8s.io/v1alpha1", "workloads", True, optional=True)
+COSCHEDULING_GROUP = Kind(
+    "PodGroup.scheduling.x-k8s.io", "scheduling.x-k8s.io/v1alpha1", "podgroups", True, optional=True
+)
+VOLCANO_GROUP = Kind(
+    "PodGroup.scheduling.volcano.sh", "scheduling.volcano.sh/v1beta1", "podgroups", True, optional=True
+)
+GROUPS = (COSCHEDULING_GROUP, POD_GROUP, GROUP_WORKLOAD, VOLCANO_GROUP)
+CACHED = (*WATCHED, *GROUPS)  # What the engine reads.
+
+VOLCANO_QUEUE = Kind("Queue", "scheduling.volcano.sh/v1beta1", "queues", False, optional=True)
+QUEUED_WORKLOAD = Kind("Workload.kueue.x-k8s.io", "kueue.x-k8s.io/v1beta2", "workloads", True, optional=True)
+LOCAL_QUEUE = Kind("LocalQueue", "kueue.x-k8s.io/v1beta2", "localqueues", True, optional=True)
+CLUSTER_QUEUE = Kind("ClusterQueue", "kueue.x-k8s.io/v1beta2", "clusterqueues", False, optional=True)
+RESOURCE_FLAVOR = Kind("ResourceFlavor", "kueue.x-k8s.io/v1beta2", "resourceflavors", False, optional=True)
+COHORT = Kind("Cohort", "kueue.x-k8s.io/v1beta2", "cohorts", False, optional=True)
+QUEUES = (VOLCANO_QUEUE, QUEUED_WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, RESOURCE_FLAVOR, COHORT)
+
+ROLLOUT = Kind("Rollout", "argoproj.io/v1alpha1", "rollouts", True, optional=True)
+JOB_SET = Kind("JobSet", "jobset.x-k8s.io/v1alpha2", "jobsets", True, optional=True)
+LEADER_WORKER_SET = Kind(
+    "LeaderWorkerSet", "leaderworkerset.x-k8s.io/v1", "leaderworkersets", True, optional=True
+)
+RAY_CLUSTER = Kind("RayCluster", "ray.io/v1", "rayclusters", True, optional=True)
+OPERATED = (ROLLOUT, JOB_SET, LEADER_WORKER_SET, RAY_CLUSTER)
+
+# A cluster serves these only if it has their CRD or feature gate, and then in one of several versions.
+ADDED_ON = (NODE_POOL, NODE_CLAIM, *GROUPS, *QUEUES, *OPERATED)
+CONTEXT = (RESOURCE_QUOTA, CRON_JOB, POD_AUTOSCALER, SERVICE_ACCOUNT, LEASE, EVENT, *ADDED_ON)
 HEARTBEAT_NAMESPACE = "kube-node-lease"  # Its Leases, one for each node, are left out.
 
 # These are only ever asked for by name.

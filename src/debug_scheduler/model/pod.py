@@ -8,6 +8,7 @@ from msgspec import Struct
 from debug_scheduler.model import kinds
 from debug_scheduler.model.affinity import NO_NODE_RULES, NodeRules, PodRules, SpreadConstraint
 from debug_scheduler.model.demand import Demand
+from debug_scheduler.model.groups import GroupKey
 from debug_scheduler.model.manifest_parts import annotations_of
 from debug_scheduler.model.records import Owner, Part
 from debug_scheduler.model.selectors import EVERYTHING, Labels, PodQuery, Selector
@@ -91,6 +92,7 @@ class Pod(Struct, frozen=True, eq=False, gc=False):
     manifest: bytes = b""
     # Why little but its name could be decoded. Such a pod is not scheduled, and has its node to itself.
     unreadable: str = ""
+    group: GroupKey | None = None  # A pod that has failed is in none.
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
@@ -118,7 +120,7 @@ class Pod(Struct, frozen=True, eq=False, gc=False):
     def footprint(self) -> tuple[object, ...]:
         """All that the pod means to the filters and scores of other pods."""
         held = self.demand, self.host_ports, self.volumes
-        return self.labels, held, self.rules, self.terminating, self.unreadable
+        return self.labels, held, self.rules, self.terminating, self.unreadable, self.group
 
     def differs_from(self, other: "Pod") -> bool:
         """Whether the built-in rules could judge two versions of a pending pod differently."""

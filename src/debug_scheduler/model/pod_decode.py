@@ -9,9 +9,11 @@ from sys import intern
 import msgspec
 from msgspec import Raw, field
 
+from debug_scheduler.model import kinds
 from debug_scheduler.model.affinity import NO_NODE_RULES, NodeRules, SpreadConstraint, pod_rules
 from debug_scheduler.model.demand import Written, exact
 from debug_scheduler.model.features import Features
+from debug_scheduler.model.groups import GROUP_LABEL, VOLCANO_ANNOTATION, GroupKey
 from debug_scheduler.model.lenient import UNREADABLE, cause_of, leniently
 from debug_scheduler.model.node import HOST_NETWORK_IN_USER_NAMESPACE, RESTART_ALL_CONTAINERS
 from debug_scheduler.model.pod import ANY_ADDRESS, NO_SPEC, Condition, DeviceClaim, HostPort, PendingSpec, Pod
@@ -66,6 +68,20 @@ class _Named(Part, frozen=True):
     resource_claim_name: str | None = None
 
 
+class _GroupName(Part, frozen=True):
+    pod_group_name: str = ""
+
+
+class _WorkloadPart(Part, frozen=True):
+    name: str = ""
+    pod_group: str = ""
+    pod_group_replica_key: str = ""
+
+
+class _Notes(Part, frozen=True):
+    volcano_group: str = field(default="", name=VOLCANO_ANNOTATION)
+
+
 class _Spec(Part, frozen=True):
     containers: tuple[_Container, ...] = ()
     init_containers: tuple[_Container, ...] = ()
@@ -84,6 +100,8 @@ class _Spec(Part, frozen=True):
     scheduling_gates: tuple[_Named, ...] = ()
     volumes: tuple[Volume, ...] = ()
     resource_claims: tuple[_Named, ...] = ()
+    scheduling_group: _GroupName | None = None
+    workload_ref: _WorkloadPart | None = None
 
 
 class _Granted(Part, frozen=True):
@@ -117,6 +135,7 @@ class _Metadata(Part, frozen=True):
     labels: Raw = Raw(b"{}")  # Not empty, so that an outline can be encoded.
     owner_references: Raw = Raw(b"[]")
     deletion_timestamp: str | None = None
+    annotations: _Notes = _Notes()
 
 
 class _Pod(Part, frozen=True):
@@ -187,12 +206,13 @@ def _read(raw: bytes, features: Features, whole: bool) -> Pod:
     sidecar_ports = (
         _host_ports(c for c in spec.init_containers if c.is_sidecar) if spec.init_containers else ()
     )
+    labels = _labels(bytes(meta.labels))
     return Pod(
         uid=meta.uid or f"{namespace}/{meta.name}",
         namespace=namespace,
         name=meta.name,
         version=meta.resource_version,
-        labels=_labels(bytes(meta.labels)),
+        labels=labels,
         controller=_controller(bytes(meta.owner_references)),
         scheduler_name=intern(spec.scheduler_name),
         node_name=intern(spec.node_name),
@@ -212,7 +232,21 @@ def _read(raw: bytes, features: Features, whole: bool) -> Pod:
         spec=_pending_spec(spec, status, raw, features) if whole else NO_SPEC,
         scheduled=conditions.get("PodScheduled") if whole else None,
         manifest=bytes(raw) if whole else b"",
+        group=None if status.phase == "Failed" else _group(meta, spec, labels),
     )
+
+
+def _group(meta: _Metadata, spec: _Spec, labels: Labels) -> GroupKey | None:
+    if spec.scheduling_group and (name := spec.scheduling_group.pod_group_name):
+        return GroupKey(kinds.POD_GROUP, meta.namespace, name)
+    if part := spec.workload_ref:
+        return GroupKey(
+            kinds.GROUP_WORKLOAD, meta.namespace, part.name, part.pod_group, part.pod_group_replica_key
+        )
+    if name := labels.get(GROUP_LABEL, ""):
+        return GroupKey(kinds.COSCHEDULING_GROUP, meta.namespace, name)
+    name = meta.annotations.volcano_group
+    return GroupKey(kinds.VOLCANO_GROUP, meta.namespace, name) if name else None
 
 
 def _seconds(timestamp: str) -> float:

@@ -3,8 +3,9 @@
 from typing import Any
 
 from debug_scheduler.model import kinds
-from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.store import Store, group_in
+from debug_scheduler.objects.schema import Checker, Manifest
+from debug_scheduler.objects.store import Ref, Store, group_in, stable_uid
+from debug_scheduler.objects.values import InvalidManifest
 
 # Operators make pods for these kinds, some of which hold no pod template. By API group.
 _WELL_KNOWN = {
@@ -54,6 +55,7 @@ _WELL_KNOWN = {
 # Policies and templates describe pods that something else makes.
 _DESCRIBING_KINDS = ("Policy", "Template", "Configuration", "CustomResourceDefinition")
 _DESCRIBING_GROUPS = ("gatekeeper.sh", "kyverno.io")
+_FROM_THE_OPERATOR = ("volumes", "resourceClaims", "serviceAccountName", "serviceAccount", "nodeName")
 _OWNED = (kinds.POD, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.JOB)
 
 
@@ -75,6 +77,35 @@ def may_make_pods(document: Manifest, owners: set[tuple[str, str]]) -> bool:
         return True
     is_description = kind.endswith(_DESCRIBING_KINDS) or group.endswith(_DESCRIBING_GROUPS)
     return not is_description and _holds_containers(document.get("spec"))
+
+
+def sample_pod(document: Manifest, ref: Ref) -> Manifest | None:
+    """Returns a pod of the object's own pod spec, if it holds a valid one. Its operator makes its volumes."""
+    if not ref.name or (spec := _pod_spec_in(document.get("spec"))) is None:
+        return None
+    owner = {"apiVersion": document.get("apiVersion"), "kind": document["kind"], "name": ref.name}
+    metadata = {"name": f"{ref.name}-sample", "namespace": ref.namespace or "default"}
+    references = [owner | {"uid": stable_uid(*ref), "controller": True}]
+    own = {field: value for field, value in spec.items() if field not in _FROM_THE_OPERATOR}
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": metadata | {"ownerReferences": references},
+        "spec": own,
+    }
+    try:
+        return Checker().check(pod, "Pod")[0]
+    except InvalidManifest:
+        return None
+
+
+def _pod_spec_in(value: Any) -> Manifest | None:
+    """Returns the first whole pod spec. One whose containers lack images only adds to the operator's own."""
+    containers = value.get("containers") if isinstance(value, dict) else None
+    if isinstance(containers, list) and containers:
+        return value if all(isinstance(each, dict) and "image" in each for each in containers) else None
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return next(filter(None, map(_pod_spec_in, parts)), None)
 
 
 def _holds_containers(value: Any) -> bool:

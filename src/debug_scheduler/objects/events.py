@@ -16,6 +16,7 @@ _TELLING = frozenset((
     "SuccessfulAttachVolume", "Descheduled", "EvictedByVPA",
     "Pulling", "BackOff", "JobAlreadyActive", "Suspended",
     "TriggeredScaleUp", "NotTriggerScaleUp", "ScaleDown",  # cluster-autoscaler
+    "Unschedulable",  # Volcano, of a PodGroup
     "Nominated", "DisruptionTerminating", "DisruptionBlocked",  # Karpenter
 ))  # fmt: skip
 # These quote a container's command or its output.

@@ -12,6 +12,7 @@ class Finding:
     next_step: str = ""
     details: list[str] = field(default_factory=list, compare=False)
     since: str = field(default="", compare=False)
+    command: str = field(default="", compare=False)  # It carries out the next step, or its last part.
     # For one pod's status: the words that follow its name, and the node chosen for it if it is not yet bound.
     headline: str = field(default="", compare=False)
     node: str = field(default="", compare=False)

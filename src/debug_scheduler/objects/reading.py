@@ -36,7 +36,9 @@ _SIMULATOR_KEYS = {
     "pods": kinds.POD,
 }
 _SNAPSHOT_KEYS = ("apiVersion", "kind", "takenAt", "kubernetesVersion", "unseen", "schedulerConfig", "items")
-_READ_GROUPS = {kind.group for kind in kinds.BY_NAME.values()} | {"extensions"}
+_BUILT_IN_GROUPS = {kind.group for kind in kinds.BY_NAME.values() if kind not in kinds.ADDED_ON} | {
+    "extensions"
+}
 _MAX_WARNINGS = 20
 
 
@@ -232,7 +234,8 @@ class Manifests:
             if not metadata.get("name") and not metadata.get("generateName"):
                 raise InvalidManifest("is required", "metadata", "name")
         except InvalidManifest as error:
-            if kinds.BY_NAME.get(document["kind"]) not in kinds.CONTEXT:
+            known = kinds.BY_NAME.get(kind_in(document))
+            if known not in kinds.CONTEXT or known in kinds.OPERATED:
                 raise refusal(where, document, error) from None
             # No placement depends on it, so the answer can do without.
             if len(self.warnings) < _MAX_WARNINGS:
@@ -242,7 +245,9 @@ class Manifests:
             return
         if _is_noise(manifest):
             return
-        manifest["apiVersion"] = kind.api_version
+        manifest["kind"] = kind.name
+        if kind not in kinds.ADDED_ON:
+            manifest["apiVersion"] = kind.api_version
         if not is_stored(manifest):
             self.documents.append(Document(document, len(self.objects)))
         self.objects.append((where, manifest))
@@ -265,11 +270,13 @@ def _is_noise(manifest: Manifest) -> bool:
 def _kind_of(document: Manifest) -> kinds.Kind | None:
     """None for a kind that scheduling does not read, such as a ConfigMap or Knative's Service."""
     name, api_version = document["kind"], document.get("apiVersion")
-    kind = kinds.BY_NAME.get(name)
-    if kind and api_version == kind.api_version:
-        return kind
+    kind = kinds.BY_NAME.get(kind_in(document)) or kinds.BY_NAME.get(name)
     group = api_version.rpartition("/")[0] if isinstance(api_version, str) else ""
-    if "." in group and group not in _READ_GROUPS:
+    if kind and (api_version == kind.api_version or (kind in kinds.ADDED_ON and group == kind.group)):
+        return kind
+    if kind in kinds.ADDED_ON and "." in group:
+        return None
+    if "." in group and group not in _BUILT_IN_GROUPS:
         return None
     if kind is None:
         if "items" in document and not name.endswith("List"):  # Skipping it would hide all that it holds.

@@ -29,7 +29,7 @@ _SCHEDULING_NAMES = frozenset(
     for field, kind in _RECORDS[record].items()
     if kind and field != "serviceAccountName"
 )
-_OTHER_NAMES = {field for fields in _RECORDS.values() for field, kind in fields.items() if not kind}
+_OTHER_NAMES = {field for fields in _RECORDS.values() for field, kind in fields.items() if not kind} - {"*"}
 _OTHER_NAMES.add("serviceAccountName")
 # Only explanations read these.
 _REPORTS = frozenset((
@@ -55,6 +55,7 @@ _KEPT_ANNOTATIONS = (
     "helm.sh/resource-policy",
     "karpenter.sh/do-not-disrupt",
     "kubernetes.io/config.mirror",
+    "kueue.x-k8s.io/pod-group-",
     "meta.helm.sh/release-",
     "pv.kubernetes.io/",
     "resource.kubernetes.io/",
@@ -135,7 +136,8 @@ class Checker:
                     continue
                 try:
                     if field not in checks:
-                        self._unknown(name, str(field))
+                        if "*" not in checks:
+                            self._unknown(name, str(field))
                         copy[field] = shallow(item)
                     elif item is not None:
                         copy[field] = checks[field](item)
@@ -341,7 +343,7 @@ def _scrub(value: Manifest, record: str, annotations: tuple[str, ...]) -> Manife
             copy["annotations"] = kept
     elif "message" in copy:
         copy["message"] = public_message(copy["message"])
-    elif record == "PodSpec" and "volumes" in copy:
+    elif record.endswith("PodSpec") and "volumes" in copy:
         copy["volumes"] = [volume for volume in copy["volumes"] if len(volume) > 1]
         if not copy["volumes"]:
             del copy["volumes"]

@@ -30,8 +30,8 @@ _DEFAULTS = {
     "timeoutSeconds": 1, "tty": False, "volumeMode": "Filesystem",
 }  # fmt: skip
 _GENERATED_LABELS = (
-    "pod-template-hash", "controller-uid", "job-name", "batch.kubernetes.io/controller-uid",
-    "batch.kubernetes.io/job-name",
+    "pod-template-hash", "rollouts-pod-template-hash", "controller-uid", "job-name",
+    "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name",
 )  # fmt: skip
 _USERS_KEYS = ("labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes")
 
@@ -91,8 +91,8 @@ def _pull_policy(image: str) -> str:
 
 
 def _template(workload: Manifest) -> Manifest:
-    template: Manifest = workload["spec"].get("jobTemplate", workload)["spec"].get("template", {"spec": {}})
-    return template
+    template: Manifest = workload["spec"].get("jobTemplate", workload)["spec"].get("template", {})
+    return {"spec": {}} | template
 
 
 def _annotations(workload: Manifest) -> Manifest:

@@ -150,14 +150,15 @@ class RootCause(Shape):
     code: str
     text: str
     next_step: str = ""
+    command: str = ""  # For a next step that is no fix, as in a queue.
 
     @classmethod
     def of(cls, finding: Finding) -> "RootCause":
-        return cls(code=finding.code, text=finding.text, next_step=finding.next_step)
+        return cls(code=finding.code, text=finding.text, next_step=finding.next_step, command=finding.command)
 
     @property
     def finding(self) -> Finding:
-        return Finding(self.code, self.text, self.next_step)
+        return Finding(self.code, self.text, self.next_step, command=self.command)
 
 
 class Status(Shape):
@@ -176,6 +177,17 @@ class AutoscalerAnswer(Shape):
     name: str  # `Karpenter` or `cluster-autoscaler`.
     pool: str  # The one that adds the node, or that the pod was meant for.
     outcome: Literal["adds", "refuses", "unknown"]
+
+
+class PodGroupInfo(Shape):
+    """Of a pod that can get a node only together with others."""
+
+    kind: str
+    name: str
+    needed: int | None  # None if the group's object is missing.
+    existing: int
+    placed: int
+    fitting: int  # With those that are placed.
 
 
 class SetAside(Shape):
@@ -299,6 +311,7 @@ class Explanation(Shape):
     root_cause: RootCause | None = None  # Only for a pod that is stuck.
     status: Status | None = None
     autoscaler: AutoscalerAnswer | None = None
+    group: PodGroupInfo | None = None
     focus: Focus | None = None
     record: Record | None = None
     gate: Gate | None = None

@@ -210,6 +210,8 @@ def _outlook(result: Explanation) -> Lines:
 def _fixes(result: Explanation, verbose: bool) -> Lines:
     if step := own_next_step(result):
         yield _item("Next step:", step, style="bold")
+    if result.root_cause and result.root_cause.command:
+        yield Unwrapped(f"  {printable(result.root_cause.command)}")
     if not result.fixes:
         return
     title = "To avoid the eviction" if result.state == "preempting" else "Fixes"

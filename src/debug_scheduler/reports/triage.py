@@ -26,6 +26,7 @@ class StuckGroup(Shape):
     code: str
     cause: str
     next_step: str = ""
+    command: str = ""  # For a next step that is no fix, as in a queue.
     since: str = ""  # When the oldest got stuck, if that is known.
     age_seconds: int | None = None
     pods: list[str] = []  # The first few. The cause was worked out for the first.

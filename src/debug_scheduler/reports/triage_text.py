@@ -70,7 +70,7 @@ def _table(findings: list[StuckGroup]) -> Table:
     return table
 
 
-def _finding(finding: StuckGroup, width: int) -> Iterator[Text]:
+def _finding(finding: StuckGroup, width: int) -> Iterator[RenderableType]:
     age = f", for {_age(finding)}" if finding.age_seconds is not None else ""
     label = f"{counted(finding.count, 'pod')} {STAGES[finding.stage]}{age}" if finding.count else "Cause"
     yield from _wrapped(sentence(f"{label}: {finding.cause}"), width, rest="  ", style="bold")
@@ -78,6 +78,8 @@ def _finding(finding: StuckGroup, width: int) -> Iterator[Text]:
         yield from _wrapped(detail, width, "  - ", "    ")
     if finding.next_step:
         yield from _wrapped(_next_step(finding), width, "  ", "        ")
+    if finding.command:
+        yield Unwrapped(f"  {_plain(finding.command)}")
 
 
 def _spread(spread: Spread, width: int) -> Iterator[Text]:
@@ -107,7 +109,7 @@ def _workload(finding: StuckGroup) -> str:
 
 
 def _command(finding: StuckGroup) -> str:
-    is_read = finding.kind != "Pod" and finding.kind in kinds.BY_NAME
+    is_read = finding.kind != "Pod" and (finding.kind in kinds.BY_NAME or not finding.pods)
     target = f"{finding.kind.lower()}/{finding.name}" if is_read else next(iter(finding.pods), finding.name)
     return shell_words("debug-scheduler", "explain", target, "-n", finding.namespace)
 

@@ -17,7 +17,7 @@ from debug_scheduler.workloads.registry import TYPES
 
 T = TypeVar("T")
 
-MAKERS = tuple(each.KIND.name for each in TYPES.values() if each.MAKES_PODS)
+MAKERS = tuple(each.KIND.name for each in TYPES.values() if each.MAKES_PODS and not each.KIND.optional)
 BUILT_IN_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 _AT_ONCE = 32
 

@@ -103,7 +103,7 @@ class Driver:
         kind = kinds.BY_NAME[manifest["kind"]]
         manifest = self.keep(manifest)
         try:
-            if kind in kinds.WATCHED:
+            if kind in kinds.CACHED:
                 self.scheduler.update(kind, msgspec.json.encode(manifest))
         except (ValueError, TypeError, OverflowError) as error:
             raise unreadable(manifest, error) from None
@@ -145,7 +145,7 @@ class Driver:
         kind = kinds.BY_NAME[manifest["kind"]]
         affected = claims.remove_pod(self.store, manifest) if kind is kinds.POD else []
         self.store.discard(manifest)
-        if kind in kinds.WATCHED:
+        if kind in kinds.CACHED:
             self.scheduler.delete(kind, *key_of(manifest), manifest["metadata"]["uid"])
         for claim in affected:
             if (left := self.store.find(claim)) is None:
@@ -197,12 +197,22 @@ class Driver:
         self.attempts += 1
         if len(self._tried) % 20 == 0:
             self._progress(f"Scheduling: {len(self._tried):,} of {len(self.results):,} pods")
-        decision = self.scheduler.attempt(pod)
-        if decision.node or decision.victims:
-            self.decided_at.setdefault(pod.uid, self.attempts - 1)
+        if members := self.scheduler.members_of(pod):
+            for _, decision, placement in self.scheduler.decide_group(
+                self.scheduler.queue.entries[pod.uid], members
+            ):
+                self._tried[decision.pod.uid] = None
+                self._carry_out(decision, placement)
+        else:
+            decision = self.scheduler.attempt(pod)
+            self._carry_out(decision, self.scheduler.admit(decision))
+
+    def _carry_out(self, decision: Decision, placement: Placement | None) -> None:
+        if placement or decision.victims:
+            self.decided_at.setdefault(decision.pod.uid, self.attempts - 1)
         for path in decision.trace.unmodelled:
             self.warnings[f"{path} is not modelled, so placement may differ"] = None
-        if placement := self.scheduler.admit(decision):
+        if placement:
             self._perform(placement, placement.steps())
         else:
             self._fail(decision, is_setback=decision.outcome is Outcome.ERROR)

@@ -3,6 +3,7 @@
 import msgspec
 
 from debug_scheduler.documents.secrets import public_annotations
+from debug_scheduler.model import kinds
 from debug_scheduler.model.well_known import KIND_PROVIDER
 from debug_scheduler.objects.merging import applied_fields, fields_of, intersection
 from debug_scheduler.objects.schema import (
@@ -42,4 +43,4 @@ def exported(store: Store, manifest: Manifest, results: bool, prefixes: tuple[st
         annotations = public_annotations(annotations)
     if annotations or notes:
         kept["metadata"] = kept["metadata"] | {"annotations": annotations | notes}
-    return kept
+    return kept | {"kind": kinds.BY_NAME[kept["kind"]].bare}

@@ -13,10 +13,12 @@ from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.errors import UserError
 from debug_scheduler.model import kinds
 from debug_scheduler.model.features import Features
+from debug_scheduler.model.groups import GroupKey
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.objects.claims import claim_names
 from debug_scheduler.objects.events import EventIndex
+from debug_scheduler.objects.queues import Queues
 from debug_scheduler.objects.reading import title
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import condition, finished
@@ -74,6 +76,19 @@ class LoadedCluster:
         nodes = self.store.all(kinds.NODE)
         return [key_of(each)[1] for each in nodes if condition(each, "Ready").get("status") == "Unknown"]
 
+    @cached_property
+    def queues(self) -> Queues:
+        return Queues(self.store)
+
+    @cached_property
+    def waiting_members(self) -> dict[GroupKey, list[Pod]]:
+        found: dict[GroupKey, list[Pod]] = {}
+        has_groups = any(map(self.store.all, kinds.GROUPS))
+        for manifest in self.given.pending_pods if has_groups else ():
+            if group := (pod := pod_of(manifest, self.store.features)).group:
+                found.setdefault(group, []).append(pod)
+        return found
+
     def pods_of(self, maker: Ref) -> list[Manifest]:
         """Returns those that have not finished. A bare pod is its own maker."""
         if maker.kind != "Pod":
@@ -124,7 +139,7 @@ def scheduler_of(given: ClusterInput, policy: Policy) -> Scheduler:
     cluster = Cluster(policy.settings.features)
     cluster.taken_at = given.taken_at
     with without_gc():
-        for kind in kinds.WATCHED:
+        for kind in kinds.CACHED:
             for manifest in given.store.all(kind):
                 try:
                     cluster.update(kind, msgspec.json.encode(manifest))

@@ -195,6 +195,11 @@ class Run:
     def create_pod(self, controller: Controller, manifest: Manifest, missing: int) -> TrackedPod | None:
         """Returns None if it is refused. A finished pod of the same name makes way."""
         self.has_asked_for_pods = True
+        if admission := self.start.admission_of(controller.ref):
+            if admission.obstacle:
+                controller.refusal = admission.obstacle
+                return None
+            manifest = admission.let_go(manifest)
         self.budgets.within(controller.ref.namespace)
         uids = (stable_uid("Pod", *key_of(manifest), *["again"] * n) for n in itertools.count())
         manifest["metadata"]["uid"] = next(uid for uid in uids if uid not in self.pods)

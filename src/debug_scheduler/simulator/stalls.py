@@ -6,7 +6,7 @@ from typing import Literal
 
 from debug_scheduler.model.words import listed, shell_words
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.store import Ref, Source
+from debug_scheduler.objects.store import Ref, Source, controller_of
 from debug_scheduler.reports.verdict import Stage
 from debug_scheduler.simulator.budgets import Budget
 from debug_scheduler.simulator.run import Run
@@ -137,6 +137,12 @@ def _forbidden(budgets: list[Budget]) -> Finding:
         return Finding("BudgetsOverlap", text, "Leave each pod under one budget")
     budget, count = budgets[0], budgets[0].count()
     text = f"the budget {budget} ({budget.rule}) allows no eviction"
+    if operator := controller_of(budget.manifest):
+        owner = f"{operator.kind} {operator.name}"
+        step = (
+            f"Have the operator move or release the pod, through {owner}; it would undo an edit of the budget"
+        )
+        return Finding("BudgetBlocks", f"{text}, and belongs to {owner}", step)
     if budget.needs_scale and not count.expected:
         step = "Give it a whole number as minAvailable"
         return Finding(

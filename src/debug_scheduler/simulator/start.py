@@ -16,6 +16,7 @@ from debug_scheduler.model.taints import Taint
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.objects.claims import without_claims
 from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.objects.reading import refusal
 from debug_scheduler.objects.refusals import reported_refusal
 from debug_scheduler.objects.schema import Manifest
@@ -29,6 +30,7 @@ from debug_scheduler.simulator.limits import PodAllowance
 from debug_scheduler.simulator.loading import LoadedCluster, pod_of
 from debug_scheduler.simulator.node_changes import NodeChanges
 from debug_scheduler.simulator.nodes import NewNode, node_names, nodes_to_add, without_nodes
+from debug_scheduler.simulator.queueing import Admission, Admitting
 from debug_scheduler.simulator.supply.sources import Supply
 from debug_scheduler.workloads.controller import Change
 from debug_scheduler.workloads.ownership import Ownership
@@ -52,6 +54,7 @@ class Start:
         self.autoscales = True  # Whether a run adds the nodes that the cluster's autoscaler would.
         self.holds: Callable[[Manifest], bool] = lambda pod: False  # Whether no scheduler gets a pending pod.
         self._changes: dict[Ref, Change] = {}
+        self._admissions: dict[Ref, Admission | None] = {}
         self._refusals: dict[Ref, Finding | None] = {}
 
     @classmethod
@@ -107,7 +110,9 @@ class Start:
     @property
     def is_rehearsal(self) -> bool:
         """Whether nodes change, or a workload that exists. Otherwise the files only add to the cluster."""
-        updated = (ref for ref, before in self.store.earlier.items() if _exists(self.cluster.given, before))
+        updated = [ref for ref, before in self.store.earlier.items() if _exists(self.cluster.given, before)]
+        borrowers = map(self.ownership.workload, map(Ref.of, self.store.all(kinds.ROLLOUT)))
+        updated += [each.ref for each in borrowers if each and each.template_source in updated]
         return bool(self.changes or self.rejected or self.store.applied.deleted or self.new_taints) or any(
             self.change_of(ref).wants_other_pods for ref in updated
         )
@@ -158,6 +163,18 @@ class Start:
             self._changes[ref] = self._change(workload) if workload and ref not in self.rejected else Change()
         return self._changes[ref]
 
+    def admission_of(self, ref: Ref) -> Admission | None:
+        """Returns what Kueue would do with a workload that the files submit to it."""
+        if ref not in self._admissions:
+            workload, queues = self.ownership.workload(ref), self.cluster.queues
+            queued, self._admissions[ref] = queues.workload_of(ref), None
+            is_submitted = (
+                workload and QUEUE_LABEL in workload.labels and not is_from_cluster(workload.manifest)
+            )
+            if workload and is_submitted and not (workload.ROLLS_OUT or (queued and queued.holder)):
+                self._admissions[ref] = Admitting(queues, workload, workload.pod_sets, queued).assess()
+        return self._admissions[ref]
+
     def is_observed(self, workload: Workload) -> bool:
         """Whether the input shows that a controller has acted on the workload."""
         family = [workload, *self.ownership.children(workload)]
@@ -173,7 +190,13 @@ class Start:
         return self._refusals[ref]
 
     def _before(self, ref: Ref) -> Workload | None:
-        return as_workload(self.store.earlier[ref]) if ref in self.store.earlier else None
+        earlier, now = self.store.earlier, self.ownership.workload(ref)
+        before = as_workload(earlier[ref]) if ref in earlier else None
+        if now and (source := self.ownership.workload(now.template_source)):
+            is_changed = before or source.ref in earlier
+            was = before or as_workload(self.store.find(now.manifest) or now.manifest)
+            return was.with_source(earlier.get(source.ref, source.manifest)) if was and is_changed else None
+        return before
 
     def _change(self, workload: Workload) -> Change:
         before, source = self._before(workload.ref), self.store.source(workload.manifest)

@@ -1,12 +1,9 @@
 """A run for a search: it evicts nobody, has no side effects, and is undone when it ends."""
 
-import copy
 from collections.abc import Collection, Iterable, Sequence
 from typing import Self
 
-from debug_scheduler.config.catalog import Point
 from debug_scheduler.engine.profile import Profile
-from debug_scheduler.engine.sampling import Sampler
 from debug_scheduler.framework.cycle import Extenders
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.objects.claims import claim_names
@@ -22,15 +19,6 @@ from debug_scheduler.workloads.controller import Change, Controller, TrackedPod
 from debug_scheduler.workloads.workload import Workload
 
 
-def _only_choosing(profile: Profile) -> Profile:
-    """It still reserves volumes and devices, so that two replicas are not given the same one."""
-    made = copy.copy(profile)
-    reserving = {name: each for name, each in profile.at[Point.RESERVE].items() if not each.users_points}
-    made.at = profile.at | {Point.POST_FILTER: {}, Point.RESERVE: reserving, Point.PERMIT: {}}
-    made.sampler = Sampler(100)
-    return made
-
-
 class Trial(Run):
     """Use it as a context manager. Only `follow`ed controllers act, and those of new nodes' daemons."""
 
@@ -39,7 +27,7 @@ class Trial(Run):
     def __init__(
         self, start: Start, profiles: Iterable[Profile], extenders: Extenders | None = None, seed: int = 0
     ) -> None:
-        choosing = {each.name: _only_choosing(each) for each in profiles}
+        choosing = {each.name: each.only_choosing() for each in profiles}
         super().__init__(
             start, seed=0, scheduler=start.cluster.scheduler.with_profiles(choosing, extenders, seed)
         )

@@ -13,7 +13,7 @@ import msgspec
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation.blind_spots import unusable_plugins
 from debug_scheduler.explanation.evidence import Evidence
-from debug_scheduler.explanation.inquiry import explain
+from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, scoreboard_of

@@ -1,7 +1,7 @@
 """A Deployment keeps a ReplicaSet for each of its templates."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from debug_scheduler.framework.objects import TEMPLATE_HASH, Manifest, OwningWorkload
 from debug_scheduler.framework.proposals import SLIGHT, ObjectEdit, Proposal, section, setting
@@ -37,6 +37,7 @@ class RolloutLimits(NamedTuple):
 class Deployment(Workload):
     KIND, SHORT_NAME, CHILD = kinds.DEPLOYMENT, "deploy", kinds.REPLICA_SET
     ROLLS_OUT = HAS_TEMPLATE_DIGEST = True
+    HASH_LABEL: ClassVar[str] = TEMPLATE_HASH
 
     @property
     def is_paused(self) -> bool:
@@ -47,22 +48,32 @@ class Deployment(Workload):
         return bool(self.spec.get("strategy", {}).get("type") == "Recreate")
 
     @property
+    def written_limits(self) -> Manifest:
+        limits: Manifest = self.spec.get("strategy", {}).get("rollingUpdate", {})
+        return limits
+
+    @property
+    def keeps_old_pods(self) -> bool:
+        """Whether no old pod goes before every new one is ready."""
+        return False
+
+    @property
     def limits(self) -> RolloutLimits:
         if self.recreates:
             return RolloutLimits(0, self.wanted)
-        written = self.spec.get("strategy", {}).get("rollingUpdate", {})
+        written = self.written_limits
         surge = share_of(self.wanted, written.get("maxSurge", "25%"))
         unavailable = share_of(self.wanted, written.get("maxUnavailable", "25%"), round_up=False)
         return RolloutLimits(surge, unavailable if surge else max(unavailable, 1))
 
     def may_adopt(self, pod: Manifest, absent_owner: Ref | None) -> bool:
         """It adopts only through a ReplicaSet, which selects by the template's hash too."""
-        return absent_owner is not None or TEMPLATE_HASH in View(pod).labels
+        return absent_owner is not None or self.HASH_LABEL in View(pod).labels
 
     def replica_set(self, revision: str) -> ReplicaSet:
-        spec = clone({key: self.spec[key] for key in ("replicas", "selector", "template")})
-        section(spec, "selector", "matchLabels")[TEMPLATE_HASH] = revision
-        section(spec, "template", "metadata", "labels")[TEMPLATE_HASH] = revision
+        spec = clone({"replicas": self.wanted, "selector": self.selector, "template": self.template})
+        section(spec, "selector", "matchLabels")[self.HASH_LABEL] = revision
+        section(spec, "template", "metadata", "labels")[self.HASH_LABEL] = revision
         metadata = {"name": f"{self.name}-{revision}", "namespace": self.namespace}
         owned = metadata | {"ownerReferences": owned_by(self.manifest)}
         return ReplicaSet({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": owned, "spec": spec})
@@ -174,7 +185,9 @@ class DeploymentController(Controller):
 
     def is_current(self, pod: Manifest) -> bool:
         labels = self._new.maker.template.get("metadata", {}).get("labels", {}) if self._new else None
-        return labels is not None and View(pod).labels.get(TEMPLATE_HASH) == labels.get(TEMPLATE_HASH)
+        return labels is not None and View(pod).labels.get(self._deployment.HASH_LABEL) == labels.get(
+            self._deployment.HASH_LABEL
+        )
 
     @property
     def scale(self) -> int:
@@ -192,17 +205,17 @@ class DeploymentController(Controller):
         for owner in (self.simulator.ownership.parent(pod.manifest), controller_of(pod.manifest)):
             if owner and owner.kind == ReplicaSet.KIND.name:
                 return owner.name
-        return f"{self.ref.name}-{pod.labels.get(TEMPLATE_HASH, 'pods')}"
+        return f"{self.ref.name}-{pod.labels.get(self._deployment.HASH_LABEL, 'pods')}"
 
     def _with_template(self, manifest: Manifest) -> ReplicaSet:
         if (found := ReplicaSet(manifest)).template:
             return found
-        revision = found.selector.get("matchLabels", {}).get(TEMPLATE_HASH, "")
+        revision = found.selector.get("matchLabels", {}).get(self._deployment.HASH_LABEL, "")
         return found.with_template(self._earlier.replica_set(revision).template)
 
     def _stand_in(self, name: str, pods: list[TrackedPod], *, is_latest: bool) -> ReplicaSet:
         """`kubectl get deployments,pods` leaves out the ReplicaSets in between."""
-        made = self._earlier.replica_set(pods[0].labels.get(TEMPLATE_HASH, "")).manifest
+        made = self._earlier.replica_set(pods[0].labels.get(self._deployment.HASH_LABEL, "")).manifest
         identity = {
             key: self._earlier.manifest["metadata"].get(key) for key in ("resourceVersion", "annotations")
         }
@@ -262,6 +275,8 @@ class DeploymentController(Controller):
         total = sum(each.wanted for each in self._sets)
         if self._set(new, min(replicas, new.wanted + max(0, replicas + surge - total))):
             return True
+        if self._deployment.keeps_old_pods and new.available() < replicas:
+            return False
         least = max(0, replicas - unavailable)
         spare = total - least - (new.wanted - new.available())
         if spare <= 0:

@@ -10,13 +10,12 @@ from debug_scheduler.objects.schema import scrubbed
 from debug_scheduler.objects.states import condition, holds, node_of
 from debug_scheduler.objects.store import changed, clone, is_from_cluster
 from debug_scheduler.objects.templates import compare_templates
-from debug_scheduler.workloads.controller import Change, Controller, Simulator
+from debug_scheduler.workloads.controller import Change, Controller, Simulator, TrackedPod
 from debug_scheduler.workloads.job_failures import failure_after
 from debug_scheduler.workloads.progress import Progress
 from debug_scheduler.workloads.replicas import ReplicaController
-from debug_scheduler.workloads.workload import Workload
+from debug_scheduler.workloads.workload import PodSet, Workload
 
-_QUEUE = "kueue.x-k8s.io/queue-name"
 _OWN_CONTROLLER = "kubernetes.io/job-controller"
 _ENDINGS = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
 _FIXED = ("backoffLimitPerIndex", "podFailurePolicy", "successPolicy")  # Older snapshots leave these out.
@@ -30,8 +29,32 @@ class Job(Workload):
 
     @property
     def wanted(self) -> int:
+        return 0 if self.is_held else self._at_once
+
+    @property
+    def pod_sets(self) -> list[PodSet]:
+        return [PodSet(self.template, self._at_once)] if self.template else []
+
+    def gang_size(self, features: Features) -> int:
+        """Returns the minimum of the PodGroup that its controller makes, or 0 if it makes no gang."""
+        spec = self.spec
+        if (
+            not (features.has_pod_groups and features.jobs_make_groups)
+            or "schedulingGroup" in self.template["spec"]
+        ):
+            return 0
+        if features.jobs_ask_for_gangs:
+            gang = spec.get("scheduling", {}).get("schedulingPolicy", {}).get("gang")
+            return 0 if gang is None else int(gang.get("minCount") or spec["parallelism"])
+        is_indexed = spec.get("completionMode") == "Indexed"
+        return (
+            int(spec["parallelism"]) if is_indexed and spec.get("completions") == spec["parallelism"] else 0
+        )
+
+    @property
+    def _at_once(self) -> int:
         spec, succeeded = self.spec, self.status.get("succeeded", 0)
-        if spec.get("suspend") or any(holds(self.manifest, each) for each in _ENDINGS):
+        if any(holds(self.manifest, each) for each in _ENDINGS):
             return 0
         parallelism = int(spec.get("parallelism", 1))
         if "completions" not in spec:
@@ -105,15 +128,10 @@ class Job(Workload):
             progress.settle("finished", "has completed")
         elif self.failure:
             progress.settle("finished", f"has failed: {self.failure}")
-        elif not self.spec.get("suspend"):
+        elif not self.is_held:
             self.assess_pods(progress)
         else:
-            progress.settle("paused", "is suspended, so it has no pods")
-            progress.facts.append(
-                f"Kueue resumes it once the queue {queue} admits it; its Workload says when."
-                if (queue := self.labels.get(_QUEUE))
-                else "It starts once spec.suspend is false."
-            )
+            progress.suspended()
 
     def assess_pods(self, progress: Progress) -> None:
         status, manager = self.status, self.spec.get("managedBy", _OWN_CONTROLLER)
@@ -163,6 +181,19 @@ class JobController(ReplicaController):
         self.waits_for_terminating = (
             job.spec.get("podReplacementPolicy") == "Failed" or "podFailurePolicy" in job.spec
         )
+
+    def create(self, pod: Manifest, missing: int = 1) -> TrackedPod | None:
+        store, job = self.simulator.store, self.job
+        if size := job.gang_size(store.features):
+            earlier = (each.spec.get("schedulingGroup") for each in self.pods)
+            group = pod["spec"]["schedulingGroup"] = next(filter(None, earlier), {"podGroupName": job.name})
+            if not store.get(kinds.POD_GROUP, group["podGroupName"], job.namespace):
+                metadata = {"name": group["podGroupName"], "namespace": job.namespace}
+                made = {"apiVersion": kinds.POD_GROUP.api_version, "kind": "PodGroup", "metadata": metadata}
+                self.simulator.create(
+                    self, made | {"spec": {"schedulingPolicy": {"gang": {"minCount": size}}}}, 1
+                )
+        return super().create(pod, missing)
 
     @property
     def is_limit_unknown(self) -> bool:

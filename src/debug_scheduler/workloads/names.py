@@ -1,10 +1,12 @@
 """Finds workloads by the names that kubectl knows them by."""
 
 from debug_scheduler.errors import UserError
+from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.store import Store, key_of
+from debug_scheduler.objects.store import Ref, Store, key_of
 from debug_scheduler.objects.values import suggestion
+from debug_scheduler.workloads.other_owner import owners_of
 from debug_scheduler.workloads.registry import TYPES
 
 
@@ -48,3 +50,19 @@ def find_workload(
     if others := [other for other, its_name in nearby if its_name == name]:
         raise UserError(f"{missing}; did you mean {others[0].name.lower()}/{name}?")
     raise UserError(missing + suggestion(name, [each for other, each in nearby if other is kind][:2000]))
+
+
+def find_other_owner(store: Store, word: str, name: str, namespace: str | None) -> Ref | None:
+    """Finds an owner of pods, or of a Workload in Kueue, whose kind is not read."""
+    singular = word.lower().partition(".")[0]
+    if not singular or singular in ("po", "pod", "pods"):
+        return None
+    owned = (each for kind in (kinds.POD, kinds.QUEUED_WORKLOAD) for each in store.all(kind))
+    owners = (
+        owner for each in owned if namespace in (None, key_of(each)[0]) for owner in owners_of(store, each)
+    )
+    for owner in (each for each in owners if each.name == name):
+        kind = owner.kind.lower().partition(".")[0]
+        if singular in (kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies"):
+            return owner
+    return None

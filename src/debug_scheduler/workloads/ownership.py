@@ -13,11 +13,17 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.objects.states import finished, is_active
 from debug_scheduler.objects.store import Ref, Store, controller_of
 from debug_scheduler.objects.views import label_test
+from debug_scheduler.workloads.other_owner import OtherOwner, owners_of
 from debug_scheduler.workloads.registry import TYPES, type_named, workloads_in
 from debug_scheduler.workloads.workload import Workload
 
 # A dump may leave these out, and hold both their owners and their pods.
-_BETWEEN = {each.CHILD.name for each in TYPES.values() if each.CHILD and each.MAKES_PODS}
+_BETWEEN = {each.CHILD.name for each in TYPES.values() if each.CHILD and each.ROLLS_OUT}
+_NAMED_BY_LABEL = {
+    each.CHILD.name: [(each.KIND.name, each.CHILD_LABEL)]
+    for each in TYPES.values()
+    if each.CHILD and each.CHILD_LABEL
+}
 
 
 class Ownership:
@@ -26,6 +32,9 @@ class Ownership:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._workloads = {each.ref: each for each in workloads_in(store) if "spec" in each.manifest}
+        for ref, each in self._workloads.items():
+            if source := self.workload(each.template_source):
+                self._workloads[ref] = each.with_source(source.manifest)
         self._parents: dict[Ref, Ref] = {}
         self._children: dict[Ref, list[Workload]] = defaultdict(list)
         self._selectors: dict[str, list[tuple[Workload, Callable[[Manifest], bool]]]] = {}
@@ -103,6 +112,9 @@ class Ownership:
         return self._pods.get(workload.ref, [])
 
     def pods(self, workload: Workload) -> list[Manifest]:
+        if isinstance(workload, OtherOwner):
+            pods = self._store.all_in(kinds.POD, workload.namespace)
+            return [pod for pod in pods if workload.ref in owners_of(self._store, pod)]
         return [
             *(pod for child in self.children(workload) for pod in self.pods(child)),
             *self.own_pods(workload),
@@ -118,7 +130,7 @@ class Ownership:
         }
         outline = {"kind": "Pod", "metadata": metadata}
         maker, top = self.workload(self.maker(outline)), self.workload(self.top(outline))
-        if not (maker and top and top.template.get("spec")):
+        if not (maker and top and top.template.get("spec") and top.IS_EDITABLE) or top.template_source:
             return None
         return OwningWorkload(top.manifest, top.template, pod, list(filter(is_active, self.pods(maker))))
 
@@ -144,6 +156,9 @@ class Ownership:
         return (each for each, selects in self._selectors.get(namespace, ()) if selects(manifest))
 
     def _parent_of_workload(self, workload: Workload) -> Ref | None:
+        for kind, label in _NAMED_BY_LABEL.get(workload.kind, ()):
+            if (named := Ref(kind, workload.namespace, workload.labels.get(label, ""))) in self._workloads:
+                return named
         if owner := controller_of(workload.manifest):
             known = type_named(owner.kind)
             return owner if known and known.CHILD is workload.KIND and owner in self._workloads else None

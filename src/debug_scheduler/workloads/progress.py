@@ -12,7 +12,7 @@ from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.words import counted, shell_words
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.states import created_at, is_active
+from debug_scheduler.objects.states import created_at, is_active, node_of
 from debug_scheduler.objects.store import Ref
 
 if TYPE_CHECKING:
@@ -47,6 +47,10 @@ class Observations(Protocol):
     def is_observed(self, workload: Workload) -> bool: ...
 
     def is_simulated(self, workload: Workload) -> bool: ...
+
+    def queue_cause(self, workload: Workload) -> Finding | None: ...
+
+    def admission_of(self, workload: Workload) -> str: ...
 
     def reported_refusal(self, maker: Workload) -> Finding | None: ...
 
@@ -83,13 +87,23 @@ class Progress:
             self.settle("finished", "is being deleted")
         else:
             workload.assess(self)
+        if any(self.is_stuck(pod) and not node_of(pod) for pod in self.active):
+            self.facts += filter(None, [self.seen.admission_of(workload)])
         observed = workload.status.get("observedGeneration")
-        if observed is not None and observed < workload.manifest["metadata"].get("generation", 0):
+        if isinstance(observed, int) and observed < workload.manifest["metadata"].get("generation", 0):
             self.settle("progressing", "has a change that its controller has not taken up")
             self.facts.append("If that lasts, check that kube-controller-manager runs.")
 
     def settle(self, state: State, summary: str) -> None:
         self.state, self.summary = state, summary
+
+    def suspended(self) -> None:
+        if cause := self.seen.queue_cause(self.workload):
+            self.desired = sum(each.size for each in self.workload.pod_sets)
+            self.report(cause, self.desired)
+        else:
+            self.settle("paused", "is suspended, so it has no pods")
+            self.facts.append("It starts once spec.suspend is false.")
 
     def is_stuck(self, pod: Manifest) -> bool:
         return Ref.of(pod) in self._stuck

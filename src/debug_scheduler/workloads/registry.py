@@ -9,6 +9,10 @@ from debug_scheduler.workloads.workload import Workload
 # New workloads make their pods in this order. Owners come before what they own.
 _MODULES = (
     "daemon_set",
+    "rollout",
+    "job_set",
+    "leader_worker_set",
+    "ray_cluster",
     "deployment",
     "replica_set",
     "replication_controller",

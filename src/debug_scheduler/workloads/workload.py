@@ -19,8 +19,9 @@ from debug_scheduler.framework.proposals import SLIGHT, Proposal, section
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.objects.states import is_active
-from debug_scheduler.objects.store import Ref, clone, owned_by
+from debug_scheduler.objects.store import Ref, clone, is_from_cluster, owned_by
 from debug_scheduler.objects.templates import without_defaults
 from debug_scheduler.objects.views import View
 from debug_scheduler.workloads.controller import Change, Controller, Simulator
@@ -35,6 +36,7 @@ class PodSet(NamedTuple):
     template: Manifest
     size: int
     claim_templates: Sequence[Manifest] = ()
+    name: str = ""
 
 
 class Workload(View):
@@ -42,6 +44,8 @@ class Workload(View):
     SHORT_NAME: ClassVar[str]  # As for kubectl.
     TEMPLATE_PATH: ClassVar[tuple[str, ...]] = ("spec", "template")
     CHILD: ClassVar[Kind | None] = None  # The kind of workload that stands between it and its pods.
+    CHILD_LABEL: ClassVar[str] = ""  # Names it on those children that it does not own directly.
+    IS_EDITABLE: ClassVar[bool] = True  # Otherwise a fix only names it, as it has no one template to patch.
     MAKES_PODS: ClassVar[bool] = True  # Otherwise each child keeps its own pods.
     HAS_SCALE: ClassVar[bool] = True  # Whether a PodDisruptionBudget can tell how many replicas it wants.
     ONE_PER_NODE: ClassVar[bool] = False
@@ -67,6 +71,20 @@ class Workload(View):
     @property
     def wanted(self) -> int:
         return int(self.spec.get("replicas", 1))
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it is suspended. What the files submit to Kueue is played as if it were admitted."""
+        is_submitted = QUEUE_LABEL in self.labels and not is_from_cluster(self.manifest)
+        return bool(self.spec.get("suspend")) and not is_submitted
+
+    @property
+    def template_source(self) -> Ref | None:
+        """The workload whose template it uses, if it has none of its own."""
+        return None
+
+    def with_source(self, source: Manifest) -> Self:
+        return self
 
     @property
     def pod_sets(self) -> list[PodSet]:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from debug_scheduler.api import explain, load_policy
-from debug_scheduler.explanation.inquiry import explain as explain_without_manifests
+from debug_scheduler.explanation.members import explain as explain_without_manifests
 from debug_scheduler.explanation.status import StatusEvidence, classify
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.objects.clock import Clock

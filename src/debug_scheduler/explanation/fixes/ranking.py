@@ -18,6 +18,7 @@ from debug_scheduler.model.well_known import passing_taint
 from debug_scheduler.model.words import capitalised, counted, listed, sentence
 from debug_scheduler.objects.store import Ref, controller_of
 from debug_scheduler.reports.explanation import AddedNodes, Fix, Patch
+from debug_scheduler.workloads.other_owner import owners_of
 
 _MOST_NAMES = 10
 
@@ -95,7 +96,7 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     if rivals := [ref.name for model in result.added for ref in trier.rivals(model)]:
         names = listed(list(dict.fromkeys(rivals)))
         cautions.append(f"Pods of {names} may take the new room first. `plan` counts nodes for all.")
-    cautions += _owners_cautions(plan, patches, case)
+    cautions += _owners_cautions(plan, patches, case, trier)
     stuck, opened = len(trier.stuck), _opened(result)
     return Fix(
         changes=changes,
@@ -112,9 +113,16 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     )
 
 
-def _owners_cautions(plan: Plan, patches: list[Patch], case: Case) -> Iterator[str]:
+def _owners_cautions(plan: Plan, patches: list[Patch], case: Case, trier: Trier) -> Iterator[str]:
     if case.workload is None:
-        if edits_pod(plan) and (owner := case.cycle.pod.controller):
+        owners = list(owners_of(trier.start.store, trier.stuck[0]))
+        if edits_pod(plan) and owners[1:]:
+            workload = trier.start.ownership.workload(owners[-1])
+            edited = (workload and workload.template_source) or owners[-1]
+            yield f"Make the change in the pod template of {edited.kind} {edited.name}, which owns the pod."
+        elif edits_pod(plan) and owners and trier.start.ownership.workload(owners[0]):
+            yield f"Make the change in the pod template of {owners[0].kind} {owners[0].name}."
+        elif edits_pod(plan) and (owner := case.cycle.pod.controller):
             yield f"Make the change in the template of {owner.kind} {owner.name}, which was not read."
         return
     manifest = case.workload.manifest

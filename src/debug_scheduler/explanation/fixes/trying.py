@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -62,9 +63,19 @@ class PlanResult:
         return self.is_complete or self.placed > 0
 
 
+class Fellows(NamedTuple):
+    """The other waiting members of a pod's group."""
+
+    pods: list[Manifest]
+    needed: int  # So many must get nodes, the pod included.
+    supposed: list[str]  # The UIDs of those that stand in the engine while the pod is explained.
+
+
 class Trier:
-    def __init__(self, probe: Probe, case: Case, start: Start, asked: AskedChange) -> None:
-        self._probe, self.start, self._asked = probe, start, asked
+    def __init__(
+        self, probe: Probe, case: Case, start: Start, asked: AskedChange, fellows: Fellows | None = None
+    ) -> None:
+        self._probe, self.start, self._asked, self._fellows = probe, start, asked, fellows
         self.owned = owned = case.workload
         pod, ownership = probe.manifest(), start.ownership
         self._ref = ownership.maker(pod)
@@ -76,12 +87,14 @@ class Trier:
             pod,
             *(each for each in others if not node_of(each) and owned and owned.is_same_revision(each)),
         ]
+        if fellows:
+            self.stuck = [pod, *fellows.pods]
         child = ownership.workload(ownership.parent(pod))
         self.is_outdated = bool(self.workload and self.workload.is_outdated(probe.pod, child))
         # A pod that today's rules refuse as it is says nothing about a change to it.
         self._is_admissible = self._admitted(pod, ()) is not None
         self._order_matters = self._autoscales = False
-        self._plays_controller = self._can_play_controller(len(others) + 1)
+        self._plays_controller = not fellows and self._can_play_controller(len(others) + 1)
         self._as_it_is = (
             self._simulate((), edits_of((), self.stuck, self.workload), ())
             if self._plays_controller
@@ -134,6 +147,7 @@ class Trier:
                 for ref, pod in islice(start.unplaced.items(), _MOST_RIVALS)
                 if ref != start.ownership.top(self.stuck[0])
                 and not pod.spec.gates
+                and not (pod.group and pod.group == probe.pod.group)
                 and pod.priority >= probe.pod.priority
                 and (screening := probe.attempt(pod, preempt=False).trace.screening)
                 and screening.standing[probe.cluster.nodes.row_of[node.name]]
@@ -157,7 +171,7 @@ class Trier:
             records=[
                 decode_record(kind, raw)
                 for kind, raw in encoded
-                if kind in kinds.WATCHED and kind is not kinds.NODE
+                if kind in kinds.CACHED and kind is not kinds.NODE
             ],
         ):
             yield self._probe.decode(self._remade(plan, self.stuck[0], results))
@@ -173,7 +187,7 @@ class Trier:
                 return self._as_it_is
             return (
                 self._worst_of_orders(plan, edits, models)
-                if models or autoscales or self._may_help(plan, edits)
+                if models or autoscales or self._fellows or self._may_help(plan, edits)
                 else PlanResult()
             )
         except NotApplicable:
@@ -208,6 +222,8 @@ class Trier:
         probe = self._probe
         with Trial(self.start, [probe.profile], probe.extenders, probe.seed) as trial:
             trial.going_first = order
+            for uid in self._fellows.supposed if self._fellows else ():
+                trial.engine.remove_pod(uid)
             trial.autoscaler = autoscaler = Autoscaler(trial, is_for_all=True) if self._autoscales else None
             for each in edits.results:
                 trial.write(each)
@@ -270,8 +286,9 @@ class Trier:
             stuck = stuck[: max(edits.workload.wanted - len(self._running), 0)]
         controller = trial.follow(self._ref, None, Change(), stuck)
         for pod in list(controller.pods):
-            made = self._remade(plan, pod.manifest, edits.results)
-            if needs_new_pod(plan) and self._is_admissible:
+            is_edited = pod.ref == Ref.of(stuck[0]) or self._is_replica(pod.manifest)
+            made = self._remade(plan, pod.manifest, edits.results) if is_edited else pod.manifest
+            if is_edited and needs_new_pod(plan) and self._is_admissible:
                 trial.creation.release(pod.manifest)
                 controller.refusal = trial.creation.create(made, self._ref)
                 if controller.refusal:
@@ -279,6 +296,9 @@ class Trier:
             pod.manifest = made
             trial.offer(made)
         return controller
+
+    def _is_replica(self, pod: Manifest) -> bool:
+        return bool(self.workload and self.start.ownership.top(pod) == self.workload.ref)
 
     def _add_nodes(
         self, trial: Trial, controller: Controller, models: Sequence[NewNodes]
@@ -312,7 +332,9 @@ class Trier:
         short = _short(controller)
         is_complete = not short and not controller.outdated()
         return PlanResult(
-            placed=0 if is_still_stuck else len(decisions),
+            placed=0
+            if is_still_stuck or (self._fellows and len(decisions) < self._fellows.needed)
+            else len(decisions),
             short=short,
             old_left=0 if is_complete else sum(not controller.is_current(p.manifest) for p in active),
             is_complete=is_complete,

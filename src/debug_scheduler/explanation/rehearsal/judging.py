@@ -101,7 +101,7 @@ def added_nodes(launched: Sequence[Launch]) -> list[schema.AddedNode]:
 
 
 def _problem(stall: Stall, runs: Runs, evidence: Evidence | None) -> schema.Problem:
-    cause, commands = stall.cause or Finding("Unschedulable", stall.message, ""), []
+    cause, commands = stall.cause or Finding("Unschedulable", stall.message, ""), list[str]()
     pod = evidence and not stall.cause and evidence.store.get(kinds.POD, stall.pods[0], stall.ref.namespace)
     if evidence and pod and (explanation := evidence.explain(pod, most_fixes=1)).root_cause:
         cause, commands = (
@@ -118,7 +118,7 @@ def _problem(stall: Stall, runs: Runs, evidence: Evidence | None) -> schema.Prob
         code=cause.code,
         cause=cause.text,
         next_step=cause.next_step,
-        commands=commands,
+        commands=commands or [cause.command] * bool(cause.command),
         already_stuck=stall.origin == "existing",
         counts=runs.gate.counts(stall),
         runs=sum(any(other.ref == stall.ref for other in each.stalls) for each in runs.endings),
@@ -126,7 +126,9 @@ def _problem(stall: Stall, runs: Runs, evidence: Evidence | None) -> schema.Prob
 
 
 def _is_updated(run: Run, ref: Ref) -> bool:
-    return ref in run.start.store.earlier and bool(run.start.cluster.pods_of(ref))
+    return bool(run.start.change_of(ref).before or ref in run.start.store.earlier) and bool(
+        run.start.cluster.pods_of(ref)
+    )
 
 
 def _rollout(ref: Ref, run: Run, ending: Ending, endings: list[Ending]) -> schema.Rollout:

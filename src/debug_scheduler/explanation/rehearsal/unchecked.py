@@ -61,6 +61,12 @@ def _of_workloads(run: Run) -> Iterator[tuple[Ref, str]]:
             and controller.served is not None
         ):
             yield ref, "its controller was not simulated, and is taken to make each pod again as it was"
+        if (
+            controller.is_active
+            and (admission := start.admission_of(ref))
+            and not (admission.queue or admission.obstacle)
+        ):
+            yield ref, "its queue in Kueue was not seen, so it is taken to be admitted at once"
         if isinstance(controller, JobController) and controller.is_limit_unknown:
             yield ref, "it loses a pod, and this snapshot leaves out its backoffLimit"
         refusal = start.refusal_of(ref) if change.has_new_template and not controller.is_model_exact else None

@@ -7,6 +7,7 @@ from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.triage.spread import spread_of
 from debug_scheduler.explanation.triage.stuck_pods import StuckPods, find_stuck_pods
+from debug_scheduler.explanation.triage.unplaced_groups import queued_without_pods
 from debug_scheduler.model import kinds
 from debug_scheduler.model.selectors import EVERYTHING, Selector
 from debug_scheduler.model.unseen import Unseen
@@ -25,6 +26,7 @@ from debug_scheduler.reports.triage import (
     WorkloadInfo,
     WorkloadState,
 )
+from debug_scheduler.workloads.other_owner import OtherOwner
 from debug_scheduler.workloads.progress import Progress, Shortfall
 from debug_scheduler.workloads.registry import type_named
 from debug_scheduler.workloads.workload import Workload
@@ -76,7 +78,7 @@ def triage(evidence: Evidence, namespace: str = "", selector: Selector = EVERYTH
 
 
 def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
-    workload = evidence.ownership.workload(ref)
+    workload = evidence.ownership.workload(ref) if type_named(ref.kind) else OtherOwner.at(ref)
     if workload is None:
         raise UserError(f"{ref} has no spec")
     stuck = find_stuck_pods(evidence, evidence.ownership.pods(workload))
@@ -122,6 +124,8 @@ def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
 def _uncreated(evidence: Evidence) -> dict[Ref, list[Shortfall]]:
     """Returns the pods that the simulator did not create, by the workload that the user edits."""
     found = defaultdict(list)
+    for ref, shortfall in queued_without_pods(evidence):
+        found[ref].append(shortfall)
     for stall in evidence.stalls:
         workload = evidence.ownership.workload(stall.ref)
         is_ours = workload is None or evidence.is_simulated(workload)
@@ -164,6 +168,7 @@ def _group(evidence: Evidence, ref: Ref, shortfall: Shortfall) -> StuckGroup:
         code=finding.code,
         cause=finding.text,
         next_step=finding.next_step,
+        command=finding.command,
         since=finding.since,
         age_seconds=evidence.age(finding.since),
         details=finding.details,

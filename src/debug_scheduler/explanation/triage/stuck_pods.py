@@ -117,6 +117,7 @@ def _finding(evidence: Evidence, cause: Finding, pods: list[Manifest]) -> StuckG
         code=cause.code,
         cause=f"for example, {cause.text}" if is_example else cause.text,
         next_step=cause.next_step,
+        command=cause.command,
         since=since,
         age_seconds=evidence.age(since),
         pods=[key_of(pod)[1] for pod in pods[:_NAMED_PODS]],

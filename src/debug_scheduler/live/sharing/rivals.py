@@ -65,6 +65,9 @@ class Rivals:
         """Our queue is empty, so no pod that was held up is still there to be held up again."""
         self._patience, self._waited = random.uniform(*_PATIENCE_SECONDS), 0.0
 
+    def are_active(self, entry: Entry) -> bool:
+        return self._waited < self._patience and any(self._rivals(is_retry=entry.attempts > 1))
+
     def contest(self, entry: Entry, node: str) -> bool:
         """Whether binding the pod now would take a place that another scheduler may be giving away."""
         if self._waited >= self._patience:

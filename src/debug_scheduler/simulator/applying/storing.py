@@ -3,12 +3,13 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.durations import timestamp
 from debug_scheduler.objects.answers import ObjectAnswer, PodAnswer
-from debug_scheduler.objects.custom_kinds import kinds_that_own_pods, may_make_pods
+from debug_scheduler.objects.custom_kinds import kinds_that_own_pods, may_make_pods, sample_pod
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.merging import applied_fields, fields_of, merged, union
 from debug_scheduler.objects.reading import Document, Manifests, refusal, title
@@ -90,6 +91,7 @@ class _Applying:
         separate_uids(store)
         store.earlier, store.superseded = self._earlier, self._superseded
         self._record([each for each in asked if each.ref not in refused], refused, deleted, refusals.doubts)
+        self._add_samples()
         autoscale(store)
         made = [claim for pod in self._current("Pod") for claim in claims.create_pod_claims(store, pod)]
         claims.bind_claims(store, [*self._current(kinds.VOLUME_CLAIM.name), *made])
@@ -151,7 +153,7 @@ class _Applying:
         store.put(manifest, source)
 
     def _as_applied(self, manifest: Manifest, asked: Asked) -> Manifest:
-        before, result = asked.before, asked.answer.result
+        before, result = asked.before, asked.answer.result and asked.answer.result | {"kind": asked.ref.kind}
         if before and is_recreated(asked.written):
             self._discard_with_pods(before)
             before = None
@@ -181,6 +183,22 @@ class _Applying:
             else:
                 self._asked[ref] = Asked(ref, written, answer, others.get(ref))
         self._store.others = others
+
+    def _add_samples(self) -> None:
+        """One pod stands for each unsimulated object that holds a pod spec. It takes an old pod's place."""
+        store = self._store
+        for asked in [each for ref, each in self._asked.items() if ref in store.applied.unsimulated]:
+            if sample := sample_pod(asked.written, asked.ref):
+                old = (
+                    pod
+                    for pod in store.all_in(kinds.POD, asked.ref.namespace)
+                    if controller_of(pod) == asked.ref
+                )
+                with suppress(InvalidManifest):
+                    admit(sample, store)
+                    for pod in itertools.islice(old, 1):
+                        claims.remove_pod(store, pod)
+                    store.put(sample, Source.FILE)
 
     def _take_back(self, refused: Asked) -> None:
         """A new workload stays, so that it can be asked about. It gets no pods."""

@@ -12,7 +12,7 @@ from debug_scheduler.workloads.registry import type_named
 # Other statuses are counted anew from the pods.
 _KEEPING_STATUS = (
     kinds.CRON_JOB, kinds.JOB, kinds.NAMESPACE, kinds.NODE, kinds.POD, kinds.RESOURCE_CLAIM, kinds.VOLUME,
-    kinds.VOLUME_CLAIM, kinds.NODE_POOL, kinds.NODE_CLAIM,
+    kinds.VOLUME_CLAIM, kinds.NODE_POOL, kinds.NODE_CLAIM, *kinds.GROUPS, *kinds.QUEUES,
 )  # fmt: skip
 _CHANGED_BY_HAND = ("replicas", "paused")
 

@@ -84,8 +84,9 @@ class Round:
 
     def add(self, pod: Pod, *, may_assume: bool) -> bool:
         """Returns whether a node was found for it. Only if it `may_assume` is an unknown type tried."""
-        if self._fitting(pod).keys() - {each.name for each in self.requests}:
-            return False  # Room is not what it lacks.
+        if existing := self._fitting(pod).keys() - {each.name for each in self.requests}:
+            self._engine.put_pod(pod.on(min(existing)))  # It waits for its group, whose others need the rest.
+            return True
         for is_assumed in (False, True)[: 1 + may_assume]:
             for wish, pools in self._tries(pod):
                 if self._join(wish, pools, is_assumed) or any(

@@ -41,7 +41,7 @@ def prospect_of(
     batch.pools = [only] if only else batch.pools
     with supply.cluster.scheduler.cluster.supposing():
         if batch.add(pod, may_assume=True):
-            return Prospect(batch.requests[0].pool, batch.requests[0])
+            return Prospect(batch.requests[0].pool, batch.requests[0]) if batch.requests else None
         found = [each for pool in batch.pools for each in _refusals(batch, pool, pod)]
     return max(found, key=_likeliness, default=None)
 
