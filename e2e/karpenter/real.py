@@ -3,31 +3,18 @@
 import contextlib
 import json
 import os
-import socket
 import subprocess
 import time
-from pathlib import Path
 from unittest import mock
-
-import yaml
 
 from debug_scheduler.sandbox import stand_ins
 from debug_scheduler.sandbox.control_plane import WORKLOAD_CONTROLLERS, ControlPlane
-from e2e.harness import ApiError, Client, Scheduler, resource
-from e2e.harness.client import wait_for
+from e2e.harness import Scheduler, resource
+from e2e.harness.programs import with_definitions
 from tests.builders.pools import TYPE, TYPES, ZONE, machine, rule
 
 PROGRAM, DEFINITIONS = os.environ.get("KARPENTER"), os.environ.get("KARPENTER_CRDS", "")
 _next_node_write = stand_ins.next_node_write
-
-
-def is_isolated():
-    """Karpenter listens on every interface."""
-    return all(name == "lo" or not _is_up(name) for _, name in socket.if_nameindex())
-
-
-def _is_up(name):
-    return f"\n{name}\t" in Path("/proc/net/route").read_text()
 
 
 def _with_capacity(node, now):
@@ -60,11 +47,6 @@ def _instance_types():
         }
 
 
-def _serves_its_kinds(plane):
-    with contextlib.suppress(ApiError):
-        return {"NodePool", "NodeClaim", "KWOKNodeClass"} <= Client(plane.kubeconfig).served.keys()
-
-
 @contextlib.contextmanager
 def karpenter_cluster(folder):
     (types := folder / "instance-types.json").write_text(json.dumps(list(_instance_types())))
@@ -77,10 +59,7 @@ def karpenter_cluster(folder):
         # Karpenter knows a cordon only by the taint that the node controller adds.
         controllers = [*WORKLOAD_CONTROLLERS, "node-lifecycle-controller"]
         plane.start_controllers(controllers, ["--node-monitor-grace-period=1h"])
-        files = (file for each in DEFINITIONS.split(os.pathsep) for file in Path(each).glob("*.yaml"))
-        Client(plane.kubeconfig).create_all([yaml.safe_load(file.read_text()) for file in files])
-        wait_for(lambda: _serves_its_kinds(plane))
-        cluster = Client(plane.kubeconfig)
+        cluster = with_definitions(plane, DEFINITIONS)
         cluster.create(resource("karpenter.kwok.sh/v1alpha1", "KWOKNodeClass", "default"))
         config = {"profiles": [{"schedulerName": "default-scheduler"}], "podMaxBackoffSeconds": 1}
         command = [PROGRAM, "--disable-leader-election", f"--instance-types-file-path={types}"]

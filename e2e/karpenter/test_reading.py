@@ -45,5 +45,9 @@ def test_pools_are_read_if_they_exist_and_may_be_listed(own_cluster, tmp_path):
     assert rehearsed() == ("passes", ["main"], False)
     assert rehearsed(limited) == ("fails", [], True)
 
+    own_cluster.create(node_pool("broken", limits={"cpu": "many"}))
+    said = run("explain", "-A", "--kubeconfig", own_cluster.kubeconfig).stderr
+    assert "NodePool broken: spec.limits.cpu" in " ".join(said.split())
+
     own_cluster.create(group_status(("empty", 0, 0, 1)))
     wait_for(lambda: rehearsed(limited)[:2] == ("mayFail", ["empty"]))

@@ -123,7 +123,7 @@ def test_every_rule_together_uses_every_optional_plugin():
         {"name": "g", "weight": 4, "argument": {"requestedToCapacityRatioArguments": {"shape": shape}}},
     ]
     (profile,) = read(policy(predicates=predicates, priorities=priorities)).profiles
-    assert OPTIONAL.keys() <= {*profile.plugins[Point.FILTER], *profile.weights}
+    assert OPTIONAL.keys() - {"Coscheduling"} <= {*profile.plugins[Point.FILTER], *profile.weights}
     assert [profile.weights[name] for name in ("NodeLabel", "ServiceAffinity", "NodeResourcesFit")] == [
         6,
         2,

@@ -59,7 +59,7 @@ def test_a_weight_for_a_plugin_that_scores_only_later():
 def test_groups_of_pods_have_no_effect_and_their_names_are_checked():
     gangs = read(36, enabling("multiPoint", "GangScheduling"), Knobs({"NodeAffinity": 2}))
     assert gangs.profiles[0].weights == read(36, {}).profiles[0].weights
-    assert "groups of pods are not modelled" in gangs.warnings[0]
+    assert "always tried in one attempt" in gangs.warnings[0]
     with pytest.raises(UserError, match="no plugin is called 'Nope'"):
         read(36, enabling("placementScore", "Nope"))
 

@@ -29,5 +29,5 @@ def test_a_pod_bound_while_its_attempt_waited_for_a_turn_is_not_assumed_over_its
     driver = Driver(node("ours"), node("theirs", unschedulable=True), pod("p"))
     entry = driver.queue.pop()
     driver.put(pod("p", nodeName="theirs"))
-    assert Loop(driver.scheduler, StateLock(), *[Mock()] * 6)._decide(entry) is None
+    assert Loop(driver.scheduler, StateLock(), *[Mock()] * 6)._decide(entry) == []
     assert driver.cluster.pods["p"].node_name == "theirs"

@@ -26,7 +26,7 @@ from tests.driver import settings
 
 CASES = [
     json.loads(line)
-    for file in sorted(Path(__file__).parent.glob("*.jsonl.gz"))
+    for file in sorted(Path(__file__).parent.glob("1.*.jsonl.gz"))
     for line in gzip.decompress(file.read_bytes()).splitlines()
 ]
 

@@ -16,12 +16,12 @@ def test_an_operators_object_may_fail_until_it_is_accepted():
     files = "-f", SAMPLES / "nodes3.yaml", "-f", SAMPLES / "operator-workload.yaml"
     code, verdict = reported(*files)
     assert (code, verdict["outcome"], verdict["reasons"]) == (1, "mayFail", ["unchecked"])
-    assert verdict["headline"].startswith("May fail: Rollout default/web could make pods")
+    assert verdict["headline"].startswith("May fail: Workflow default/web could make pods")
     assert reported(*files, "--fail-on", "unchecked")[1]["outcome"] == "fails"
     for accepted, code in (
-        ("Rollout", 0),
-        ("rollout.argoproj.io/web", 0),
-        ("Rollout/other", 1),
+        ("Workflow", 0),
+        ("workflow.argoproj.io/web", 0),
+        ("Workflow/other", 1),
         ("Kafka", 1),
     ):
         assert reported(*files, "--fail-on=unchecked", "--allow-unchecked", accepted)[0] == code
@@ -134,6 +134,6 @@ def test_the_verdict_is_a_versioned_report():
 
 def test_users_text_stays_text(tmp_path):
     result = command(
-        tmp_path, "simulate", [node("a"), resource("argoproj.io/v1alpha1", "Rollout", "\x1b[31m[bold]x")]
+        tmp_path, "simulate", [node("a"), resource("argoproj.io/v1alpha1", "Workflow", "\x1b[31m[bold]x")]
     )
-    assert "Rollout default/\\x1b[31m[bold]x" in result.stdout
+    assert "Workflow default/\\x1b[31m[bold]x" in result.stdout

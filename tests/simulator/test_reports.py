@@ -25,7 +25,7 @@ def test_every_format_agrees_with_the_exit_code(tmp_path, cpu, code):
 
 
 def test_names_stay_text(tmp_path):
-    odd = resource("argoproj.io/v1alpha1", "Rollout", "<img src=x>[a](http://b) @all\x00\n# ]]>")
+    odd = resource("argoproj.io/v1alpha1", "Workflow", "<img src=x>[a](http://b) @all\x00\n# ]]>")
     markdown, junit = tmp_path / "gate.md", tmp_path / "gate.xml"
     command(tmp_path, "simulate", [node("a"), odd], "--report", markdown, "--report", junit)
     assert r"\<img src=x\>\[a\](http\://b) \@all\\x00 \# \]\]\>" in markdown.read_text()

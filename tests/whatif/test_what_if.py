@@ -81,6 +81,7 @@ def test_capacity_counts_beyond_the_running_replicas(tmp_path):
                 "message": "0/2 nodes are available: 2 Insufficient cpu.",
                 "reasons": {"Insufficient cpu": 2},
             },
+            "addedNodes": [],
             "autoscaler": None,
             "warnings": [],
             "kubernetesVersion": "1.34",

@@ -107,7 +107,7 @@ async def _with_node_groups(api: Api, given: ClusterInput) -> ClusterInput:
                     return replace(given, node_groups=node_groups_in(found))
                 except ValueError as error:
                     problem = f"ConfigMap {namespace}/{STATUS_NAME}: {clip(str(error), 400)}; it is skipped"
-                    return replace(given, warnings=(problem,))
+                    return replace(given, warnings=(*given.warnings, problem))
     return given
 
 

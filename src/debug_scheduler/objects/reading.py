@@ -235,13 +235,13 @@ class Manifests:
                 raise InvalidManifest("is required", "metadata", "name")
         except InvalidManifest as error:
             known = kinds.BY_NAME.get(kind_in(document))
-            if known not in kinds.CONTEXT or known in kinds.OPERATED:
+            if known not in kinds.CONTEXT or (known in kinds.OPERATED and not _is_live(document)):
                 raise refusal(where, document, error) from None
             # No placement depends on it, so the answer can do without.
             if len(self.warnings) < _MAX_WARNINGS:
                 self.warnings.append(f"{refusal(where, document, error)}; it is skipped")
-            if document["kind"] == kinds.NODE_POOL.name:
-                self.unseen.append(Unseen(kinds.NODE_POOL.name, f"{title(document)} is malformed"))
+            if known and known in kinds.ADDED_ON:
+                self.unseen.append(Unseen(known.name, f"{title(document)} is malformed"))
             return
         if _is_noise(manifest):
             return
@@ -255,6 +255,10 @@ class Manifests:
             if doubt not in self._doubts and len(self._doubts) < _MAX_WARNINGS:
                 self._doubts.add(doubt)
                 self.warnings.append(f"{where}: {title(manifest)}: {doubt}")
+
+
+def _is_live(document: Manifest) -> bool:
+    return isinstance(document.get("metadata"), dict) and is_from_cluster(document)
 
 
 def _is_unread(typed_list: Manifest) -> bool:

@@ -76,16 +76,21 @@ class ClusterInput:
         taken_at: str | None = None,
         version: Version | None = None,
     ) -> ClusterInput:
-        """Takes an API server's objects without checking them. Only their messages change."""
-        store = Store()
-        store.add_gaps(unseen)
+        """Takes an API server's objects. Only custom ones are checked, as a CRD may let anything through."""
+        store, custom = Store(), Manifests()
         for manifest in objects:
-            store.put(with_public_messages(manifest))
+            if kinds.BY_NAME[manifest["kind"]] in kinds.ADDED_ON:
+                custom.add(manifest, "the cluster")
+            else:
+                store.put(with_public_messages(manifest))
+        for _, manifest in custom.objects:
+            store.put(manifest)
+        store.add_gaps((*unseen, *custom.unseen))
         if store.unseen_context or any(map(store.all, kinds.CONTEXT)):
             store.listed = frozenset(kinds.BY_NAME)
         origin = Origin(version, VersionSource.CLUSTER) if version else newest_kubelet(store.all(kinds.NODE))
         store.features = VersionChoice().features(origin)
-        return cls(store, taken_at=taken_at, origin=origin)
+        return cls(store, warnings=tuple(custom.warnings), taken_at=taken_at, origin=origin)
 
     def under(self, choice: VersionChoice) -> ClusterInput:
         """Returns the same objects. Those that are added from now on are admitted as `choice` says."""

@@ -41,6 +41,12 @@ class Gate:
         return stall.origin == "harm" or is_refused_object or self.namespace in (None, stall.ref.namespace)
 
     def counts(self, stall: Stall) -> bool:
+        if (
+            stall.ref.kind not in kinds.BY_NAME
+            and stall.origin == "change"
+            and self.allows_unchecked(stall.ref)
+        ):
+            return False  # Its pod was only a sample.
         return self.shows(stall) and not (self.changed_only and stall.origin == "existing")
 
     def doubts(self, ending: Ending) -> list[str]:

@@ -18,7 +18,8 @@ _GROUP_KEYS = ("scheduling.k8s.io/group-name", "scheduling.x-k8s.io/pod-group", 
 def untouched(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     if pod.created is None or _is_touched(pod, evidence):
         return None
-    if evidence.now is None:  # Nobody saves a pod in its first seconds, but a template may be that old.
+    is_timeless = evidence.now is None or (evidence.now == pod.created and not evidence.is_dated)
+    if is_timeless:  # Nobody saves a pod in its first seconds, but a template may be that old.
         if pod.scheduler == DEFAULT:
             return None
     elif not evidence.is_older(pod.created, _NEW_SECONDS):
