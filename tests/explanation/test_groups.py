@@ -147,3 +147,16 @@ def test_the_workload_of_any_kind_appears_in_the_triage(tmp_path):
             "findings"
         ]
         assert (finding["kind"], finding["code"]) == ("PyTorchJob", "ExceedsQuota")
+
+
+def test_capacity_counts_the_members_of_a_group_one_by_one(tmp_path):
+    job = workload("Job", "train", cpu="2", parallelism=3)
+    job["spec"]["template"]["metadata"]["labels"][GROUP] = "g"
+    file = write(tmp_path / "a.json", *TWO, pod_group("g", 3), job)
+    assert json.loads(run("capacity", "job/train", "-f", file, "-o", "json").stdout)["more"] == 4
+
+
+def test_a_plan_adds_nodes_for_the_whole_group(tmp_path):
+    file = write(tmp_path / "a.json", *TWO, pod_group("g", 5), *members("g", 5))
+    plan = json.loads(run("plan", "-f", file, "-o", "json").stdout)
+    assert ([each["count"] for each in plan["add"]], plan["placed"]) == ([3], 5)

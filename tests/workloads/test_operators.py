@@ -8,7 +8,7 @@ from debug_scheduler import simulate
 from debug_scheduler.objects.store import clone
 from tests.builders.manifests import run, workload, write
 from tests.builders.objects import node, pod, resource
-from tests.simulator.helpers import budget, new_image, nodes, reported, running
+from tests.simulator.helpers import budget, dumped, new_image, nodes, reported, running
 
 
 def template(cpu="1"):
@@ -135,3 +135,21 @@ def test_an_operators_budget_is_not_ours_to_edit(tmp_path):
     [problem] = reported("-f", write(tmp_path / "a.json", *objects), "--drain", "a")[1]["problems"]
     assert problem["cause"].endswith("belongs to Cluster db")
     assert "oosen" not in problem["nextStep"]
+
+
+def test_a_job_sets_own_job_still_decides_what_a_lost_pod_means(tmp_path):
+    job = owned(workload("Job", "web-w-0", backoffLimit=0), "JobSet", "web")
+    job["metadata"]["ownerReferences"][0]["apiVersion"] = job_set("1")["apiVersion"]
+    del job["metadata"]["resourceVersion"]
+    before = running(node("a"), job)
+    before["items"] += [node("b"), job_set("1") | {"status": {"conditions": [{"type": "Started"}]}}]
+    [problem] = reported("-f", write(tmp_path / "a.json", before), "--drain", "a")[1]["problems"]
+    assert (problem["kind"], problem["stage"]) == ("Job", "waiting")
+
+
+def test_an_unchanged_rollout_in_a_dump_is_not_rolled_out(tmp_path):
+    web = rollout({"blueGreen": {}})
+    web["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "A", "value": "1"}]
+    flags = ["-f", write(tmp_path / "a.json", dumped(*nodes(), web, applied=[web]))]
+    [same] = reported(*flags, "-f", write(tmp_path / "b.json", web))[1]["rollouts"]
+    assert same["state"] == "unchanged"

@@ -13,6 +13,7 @@ from debug_scheduler.model.taints import Toleration
 Manifest = dict[str, Any]
 
 TEMPLATE_HASH, REVISION_HASH = "pod-template-hash", "controller-revision-hash"
+ROLLOUT_HASH = "rollouts-pod-template-hash"
 
 
 @dataclass
@@ -29,7 +30,10 @@ class OwningWorkload:
 
     def is_same_revision(self, other: Manifest) -> bool:
         labels = other["metadata"].get("labels", {})
-        return all(labels.get(key) == self.pod.labels.get(key) for key in (TEMPLATE_HASH, REVISION_HASH))
+        return all(
+            labels.get(key) == self.pod.labels.get(key)
+            for key in (TEMPLATE_HASH, REVISION_HASH, ROLLOUT_HASH)
+        )
 
     @cached_property
     def predecessors(self) -> set[str]:

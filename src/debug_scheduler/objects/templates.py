@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import nanos
 from debug_scheduler.objects.schema import TEMPLATE_DIGEST, Manifest, scrubbed
 from debug_scheduler.objects.store import is_from_cluster
@@ -104,6 +105,8 @@ def is_whole(workload: Manifest) -> bool:
     """An API server gives every template a `dnsPolicy`, which snapshots leave out."""
     if TEMPLATE_DIGEST in workload["metadata"].get("annotations", ()):
         return False
+    if workload.get("kind") == kinds.ROLLOUT.name:  # It gets no defaults, and a snapshot gives it a digest.
+        return True
     return "dnsPolicy" in _template(workload)["spec"] or not is_from_cluster(workload)
 
 

@@ -147,6 +147,8 @@ class _Counting(Run):
 
     def add_replica(self) -> TrackedPod | None:
         self._latest, self._is_counting = None, True
+        for profile in self.driver.scheduler.profiles.values():
+            profile.places_groups = False  # A replica is not to wait for the ones that come after it.
         if self._model:
             namespace = self.target.ref.namespace
             name = next(each for each in self._names if not self.store.get(kinds.POD, each, namespace))

@@ -38,6 +38,7 @@ class Deployment(Workload):
     KIND, SHORT_NAME, CHILD = kinds.DEPLOYMENT, "deploy", kinds.REPLICA_SET
     ROLLS_OUT = HAS_TEMPLATE_DIGEST = True
     HASH_LABEL: ClassVar[str] = TEMPLATE_HASH
+    HAS_STEPS: ClassVar[bool] = False  # Whether a rollout that is under way may be waiting for someone.
 
     @property
     def is_paused(self) -> bool:
@@ -141,9 +142,12 @@ class DeploymentController(Controller):
         self._deployment = deployment
         self._earlier = type(deployment)(change.before.manifest) if change.before else deployment
         self._is_rescaled = self._earlier.wanted != deployment.wanted
+        self._is_still = deployment.is_paused  # Then each ReplicaSet only keeps the pods that it has.
         self._sets: list[Replicas] = []  # The oldest first.
 
     def begin(self) -> None:
+        waits = self._deployment.HAS_STEPS and bool(self.pods) and not self.change.has_new_template
+        self._is_still = self._deployment.is_paused or waits
         by_set: dict[str, list[TrackedPod]] = {}
         for pod in self.pods:
             by_set.setdefault(self._set_of(pod), []).append(pod)
@@ -166,7 +170,7 @@ class DeploymentController(Controller):
             return True
         if any(each.sync() for each in self._sets):
             return True
-        if self._deployment.is_paused:
+        if self._is_still:
             return False
         return self._recreate() if self._deployment.recreates else self._roll()
 
@@ -176,12 +180,12 @@ class DeploymentController(Controller):
             self._new.add()
 
     def missing(self) -> int:
-        if self._deployment.is_paused:
+        if self._is_still:
             return sum(max(0, each.wanted - len(each.active())) for each in self._sets)
         return max(0, self._deployment.wanted - (len(self._new.active()) if self._new else 0))
 
     def outdated(self) -> int:
-        return 0 if self._deployment.is_paused else sum(len(each.active()) for each in self._old)
+        return 0 if self._is_still else sum(len(each.active()) for each in self._old)
 
     def is_current(self, pod: Manifest) -> bool:
         labels = self._new.maker.template.get("metadata", {}).get("labels", {}) if self._new else None

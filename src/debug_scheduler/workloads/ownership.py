@@ -78,7 +78,7 @@ class Ownership:
         """Yields the workloads whose controllers keep pods, as `maker` names them."""
         for ref, each in self._workloads.items():
             if (
-                each.MAKES_PODS
+                self._makes_pods(each)
                 and each.template
                 and not each.is_terminating
                 and self._maker_above(ref) == ref
@@ -141,8 +141,15 @@ class Ownership:
         )
         return [each for each in found if each]
 
+    def _makes_pods(self, workload: Workload) -> bool:
+        """An operator's Jobs and StatefulSets keep their own pods, unless the files ask it for others."""
+        if workload.IS_EDITABLE or workload.ref not in self._children:
+            return workload.MAKES_PODS
+        before = self._store.earlier.get(workload.ref)
+        return bool(before and workload.wants_other_pods(type(workload)(before)))
+
     def _maker_above(self, ref: Ref) -> Ref:
-        while (parent := self._parents.get(ref)) and self._workloads[parent].MAKES_PODS:
+        while (parent := self._parents.get(ref)) and self._makes_pods(self._workloads[parent]):
             ref = parent
         return ref
 

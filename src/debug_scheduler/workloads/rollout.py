@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from typing import Self
 
-from debug_scheduler.framework.objects import Manifest, OwningWorkload
+from debug_scheduler.framework.objects import ROLLOUT_HASH, Manifest, OwningWorkload
 from debug_scheduler.framework.proposals import Proposal
 from debug_scheduler.model import kinds
-from debug_scheduler.objects.store import Ref
+from debug_scheduler.objects.schema import TEMPLATE_DIGEST
+from debug_scheduler.objects.store import Ref, changed
+from debug_scheduler.objects.templates import digest_of
 from debug_scheduler.workloads.deployment import Deployment, RolloutLimits
 
 
 class Rollout(Deployment):
-    KIND, SHORT_NAME, HASH_LABEL = kinds.ROLLOUT, "ro", "rollouts-pod-template-hash"
+    KIND, SHORT_NAME, HASH_LABEL = kinds.ROLLOUT, "ro", ROLLOUT_HASH
+    HAS_STEPS = True
 
     @property
     def template_source(self) -> Ref | None:
@@ -26,7 +29,8 @@ class Rollout(Deployment):
     def with_source(self, source: Manifest) -> Self:
         borrowed = {key: source["spec"][key] for key in ("selector", "template") if key in source["spec"]}
         own = {key: value for key, value in self.spec.items() if key != "template"}
-        return type(self)(self.manifest | {"spec": borrowed | own})
+        notes = self.annotations | {TEMPLATE_DIGEST: digest_of(source) or ""}
+        return type(self)(changed(self.manifest, metadata={"annotations": notes}) | {"spec": borrowed | own})
 
     @property
     def keeps_old_pods(self) -> bool:
