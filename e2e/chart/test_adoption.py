@@ -52,6 +52,7 @@ def test_a_namespace_is_adopted_and_given_back(start_cluster, start_pod):
         plain("ours", labels=ours["metadata"]["labels"], **ours["spec"]),
         plain("mirror", nodeName="a", annotations={"kubernetes.io/config.mirror": "1"}),
         plain("opted-out", labels={LABEL: "false"}),
+        plain("in-a-group", annotations={"scheduling.k8s.io/group-name": "train"}),
     ]
     assert [each["metadata"]["name"] for each in left_alone if given_to(cluster, each) != DEFAULT] == []
     assert given_to(cluster, plain(schedulerName="volcano")) == "volcano"

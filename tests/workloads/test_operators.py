@@ -97,9 +97,17 @@ def test_what_a_new_template_does_to_each(tmp_path):
     assert (done["state"], done["newPods"]) == ("complete", 2)
 
 
-def test_a_mistake_in_one_is_an_error_that_names_the_field(tmp_path):
-    result = run("simulate", "-f", write(tmp_path / "a.json", ray_cluster("many")))
-    assert (result.exit_code, "spec.workerGroupSpecs[0].template" in result.stderr) == (2, True)
+@pytest.mark.parametrize(
+    ("mistaken", "field"),
+    [
+        (ray_cluster("many"), "spec.workerGroupSpecs[0].template"),
+        (rollout({"canary": {"maxSurge": "some"}}), "spec.strategy.canary.maxSurge"),
+        (rollout({}) | {"spec": rollout({})["spec"] | {"replicas": -1}}, "spec.replicas"),
+    ],
+)
+def test_a_mistake_in_one_is_an_error_that_names_the_field(tmp_path, mistaken, field):
+    result = run("simulate", "-f", write(tmp_path / "a.json", mistaken))
+    assert (result.exit_code, field in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(("cpu", "outcome"), [("1", "mayFail"), ("9", "fails")])

@@ -19,6 +19,8 @@ from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, scoreboard_of
 from debug_scheduler.framework.trace import Trace
 from debug_scheduler.live.state_lock import StateLock
+from debug_scheduler.model import kinds
+from debug_scheduler.model.decode import decode_record
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.reports.explanation import Explanation, Fix
@@ -78,7 +80,15 @@ class Backend:
         if objects is None:
             return explain(self.scheduler, pod, unseen=self.unseen, **options)
         manifest = {"apiVersion": "v1", "kind": "Pod"} | msgspec.json.decode(pod.manifest)
-        return Evidence(Start.around(self.scheduler, objects)).explain(manifest, **options)
+        cluster = self.scheduler.cluster
+        groups = [
+            decode_record(kind, msgspec.json.encode(each))
+            for kind in kinds.GROUPS
+            for each in objects.store.all(kind)
+            if pod.group and kind not in cluster.groups.watched
+        ]
+        with cluster.supposing(records=groups):
+            return Evidence(Start.around(self.scheduler, objects)).explain(manifest, **options)
 
     def _state(self) -> Hashable:
         return self.lock.changes, self.scheduler.settings.revision
