@@ -115,7 +115,8 @@ def granted(objects):
 
 
 def test_the_rbac_is_exactly_what_the_scheduler_asks_for():
-    read = {Permission(verb, kind.plural, kind.group) for kind in kinds.WATCHED for verb in ("list", "watch")}
+    watched = (*kinds.WATCHED, kinds.COSCHEDULING_GROUP, kinds.POD_GROUP)
+    read = {Permission(verb, kind.plural, kind.group) for kind in watched for verb in ("list", "watch")}
     schedule = set(needs.to_schedule(Scheduler(load_settings(None, features=Features.of(NEWEST)))))
     lead = set(needs.to_lead("kube-system", "debug-scheduler"))
     service, location = MagicMock(), Location("kube-system", "debug-scheduler-policy")

@@ -93,6 +93,19 @@ def test_the_meant_pool_its_one_obstacle_and_a_fix_that_works(tmp_path, pools, s
     assert simulate(fixed, node_types=types).verdict.passes
 
 
+@pytest.mark.parametrize(("limit", "outcome"), [("0", "refuses"), ("100", "adds")])
+def test_a_cluster_without_nodes_still_has_its_pools(tmp_path, limit, outcome):
+    types = write(tmp_path / "types.json", *every_type())
+    result = explained(tmp_path, [node_pool("main", limits={"cpu": limit}), stuck()], "--node-types", types)
+    assert (result["autoscaler"]["outcome"], "NodePool main" in result["verdict"]) == (outcome, True)
+
+
+def test_a_dump_that_only_leaves_out_the_nodes_is_not_such_a_cluster(tmp_path):
+    web = stuck()
+    web["status"]["conditions"][0]["message"] = "0/3 nodes are available: 3 Insufficient cpu."
+    assert not explained(tmp_path, [node_pool("main"), web]).get("autoscaler")
+
+
 def test_a_limit_is_raised_for_every_replica_in_each_form(tmp_path):
     web = deployment(replicas=4, cpu="1500m")
     objects = [running(machine("a", pool="main"), node_pool("main", limits={"cpu": "2"}), web)]

@@ -20,13 +20,14 @@ from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.preemption import awaited_evictions, eviction_of, no_eviction
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, margin_between, scoreboard_of
-from debug_scheduler.explanation.root_cause import follow_causes, waiting_of
+from debug_scheduler.explanation.root_cause import follow_causes, no_nodes, waiting_of
 from debug_scheduler.explanation.status import StatusEvidence, with_status
 from debug_scheduler.explanation.survey import Survey, ask_every_filter
 from debug_scheduler.framework.cycle import PluginError
 from debug_scheduler.framework.decision import Decision, Outcome
 from debug_scheduler.framework.objects import OwnedObjects
 from debug_scheduler.framework.trace import Trace
+from debug_scheduler.model import kinds
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.text import nearest
 from debug_scheduler.model.unseen import Unseen
@@ -74,9 +75,16 @@ def explain_alone(
     if result.state == "pending" and (wait := read_wait(pod.annotations)):
         return with_status(inquiry.tell_of_recorded_wait(wait), probe, pod, status)
     is_on_record = bool(pod.node_name) and inquiry.past.selected == pod.node_name
-    if is_on_record or not probe.cluster.nodes:
+    awaits_first_node = (
+        not probe.cluster.nodes
+        and all(gap.kind != "Node" for gap in unseen)
+        and result.state == "pending"
+        and (not result.record or result.record.message == NO_NODES)
+    )
+    can_look = bool(probe.cluster.nodes or (awaits_first_node and start.store.all(kinds.NODE_POOL)))
+    if is_on_record or not can_look:
         inquiry.tell_the_record()
-    if probe.cluster.nodes and (not is_on_record or inquiry.record_lacks_nodes()):
+    if can_look and (not is_on_record or inquiry.record_lacks_nodes()):
         with probe.lifted():
             today = inquiry.look_now(start.ownership, as_verdict=not is_on_record)
             if today and _fits_nowhere(result, today.survey):
@@ -88,14 +96,9 @@ def explain_alone(
         result.notes += blind_spots.notes(probe, pod, unseen, without)
     else:
         result.answers = [inquiry.answer(name, None) for name in nodes]
-    has_no_nodes = not probe.cluster.nodes and all(gap.kind != "Node" for gap in unseen)
-    if (
-        has_no_nodes
-        and result.state == "pending"
-        and (not result.record or result.record.message == NO_NODES)
-    ):
-        result.root_cause = RootCause(code="NoNodes", text="there are no nodes")
-    elif not probe.cluster.nodes and result.record and not unseen:
+    if awaits_first_node and result.state == "pending":
+        result.root_cause = result.root_cause or RootCause.of(no_nodes())
+    elif not can_look and result.record and not unseen:
         result.notes.append("There are no nodes to look at, so this is only what was recorded.")
     if pod.node_name and inquiry.past.selected not in ("", pod.node_name):
         result.notes.append(
@@ -274,7 +277,7 @@ class _Inquiry:
             # After a recorded failure the pod is still Pending, whatever we think: we may not see it all.
             result.node = decision.node
             result.state = "pending" if result.record and result.record.message else "fits"
-        else:
+        elif cluster.nodes:
             node = decision.nominated or pod.nominated_node
             awaited = awaited_evictions(pod, node, cluster)
             recorded = eviction_of(self.trace, pod, cluster, "record") if self.trace and awaited else None

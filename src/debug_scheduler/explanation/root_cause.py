@@ -38,6 +38,8 @@ def follow_causes(
         why = Why(gate.plugin, gate.rejection.reasons[0])
         account = diagnoses.of(why).account([why.reason], diagnoses.case.meant, "every node")
         cause = Finding(code=why.reason.code, text=account.text, next_step=account.advice)
+    elif not probe.cluster.nodes:
+        cause = no_nodes()
     elif result.state == "pending":
         result.focus, cause = focus_of(survey, diagnoses, confinements, asked)
         if trier and trier.waits_for_old_pods():
@@ -45,7 +47,7 @@ def follow_causes(
             cause.text = f"its rollout waits on its own old pods, which wait for it: {cause.text}"
             text = "No. Its old pods stay until a new one is ready, and are what keeps the new ones out."
             result.waiting = Waiting(can_help=False, text=text)
-    if trier and most_fixes:
+    if trier and most_fixes and probe.cluster.nodes:
         result.fixes = find_fixes(probe, survey, diagnoses, trier, most_fixes)
     if cause and trier and status and result.gate is None:
         cause = on_one_machine(result, cause, start.store.all(kinds.NODE))
@@ -53,6 +55,10 @@ def follow_causes(
     if cause is not None:
         cause.next_step = _next_step(result, cause.next_step)
         result.root_cause = RootCause.of(cause)
+
+
+def no_nodes() -> Finding:
+    return Finding(code="NoNodes", text="there are no nodes")
 
 
 def _next_step(result: Explanation, advice: str) -> str:

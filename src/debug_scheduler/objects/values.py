@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from debug_scheduler.model.quantity import nanos
@@ -210,9 +211,9 @@ def _limit(item: dict[str, Any]) -> None:
         )
 
 
-def _topology_key(term: dict[str, Any]) -> None:
-    if not term["topologyKey"]:
-        raise InvalidManifest("must not be empty", "topologyKey")
+def _filled(field: str, record: dict[str, Any]) -> None:
+    if not record[field]:
+        raise InvalidManifest("must not be empty", field)
 
 
 RULES: dict[str, Callable[[dict[str, Any]], None]] = {
@@ -224,13 +225,14 @@ RULES: dict[str, Callable[[dict[str, Any]], None]] = {
     "NodeSelectorTerm": _node_term,
     "NodeStatus": _node_status,
     "ObjectMeta": _metadata,
-    "PodAffinityTerm": _topology_key,
+    "PodAffinityTerm": partial(_filled, "topologyKey"),
     "PodDisruptionBudgetSpec": _counts,
     "PodSpec": _pod_spec,
+    "QueueFlavor": partial(_filled, "name"),
     "ResourceRequirements": _resources,
     "RollingUpdateDaemonSet": _daemon_set_limits,
     "RollingUpdateDeployment": _deployment_limits,
     "RolloutCanary": _deployment_limits,
     "Toleration": _toleration,
-    "TopologySpreadConstraint": _topology_key,
+    "TopologySpreadConstraint": partial(_filled, "topologyKey"),
 }
