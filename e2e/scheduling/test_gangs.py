@@ -11,6 +11,7 @@ from debug_scheduler.annotations import keys
 from e2e.harness import node, pod, wait_for
 from e2e.kube.support import custom_kind
 from e2e.proxy import FaultProxy
+from e2e.web.support import Command
 from tests.builders.objects import scheduled_condition
 from tests.builders.queues import GROUP, members, pod_group
 
@@ -44,6 +45,14 @@ def test_a_crd_that_comes_later_is_noticed_and_each_member_is_told(own_cluster, 
     cluster.delete(cluster.wait_bound(cluster.create(pod("other", cpu="3"))))
     cluster.create(node("c"))
     wait_for(lambda: placed(cluster)["train"] == 3)
+
+
+def test_the_page_does_not_explain_a_member_alone(own_cluster):
+    with_groups(own_cluster)
+    *_, member = own_cluster.create_all([node("a"), node("b"), pod_group("train", 3), *members("train", 3)])
+    with Command("ui", "--kubeconfig", own_cluster.kubeconfig) as site:
+        answer = site.json(f"/api/v1/pods/default/{member['metadata']['name']}/explanation")
+    assert "needs 3 pods" in answer["verdict"]
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 7))])
