@@ -286,3 +286,11 @@ def test_any_one_damaged_field_gives_a_result_or_a_clear_error():
         except UserError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def test_an_empty_release_does_not_pass_on_a_snapshot(tmp_path):
+    nodes, snapshot = write(tmp_path / "nodes.json", node("a")), tmp_path / "snapshot.json"
+    snapshot.write_text(run("snapshot", "-f", nodes).stdout)
+    result = run("simulate", "-f", snapshot, "-f", "-", stdin="")
+    assert (result.exit_code, "standard input: is empty" in result.stderr) == (2, True)
+    assert run("simulate", "-f", snapshot, "-f", nodes, "-f", "-", stdin="").exit_code == 0

@@ -82,7 +82,7 @@ class Manifests:
 
     def read_files(self, sources: Collection[reading.PathName]) -> None:
         empty, strays = [], []
-        files = list(reading.files_in(sources))
+        files, had_snapshot = list(reading.files_in(sources)), self.is_stripped
         for source in files:
             # A folder may hold a chart's values, or a support bundle's reports.
             name, is_in_folder = reading.display_name(source), source not in sources
@@ -102,7 +102,8 @@ class Manifests:
                 else:
                     self.add(document, where)
         # A failed `kubectl get` or `helm template` leaves this, and must not pass for a cluster that is fine.
-        if empty and len(empty) == len(files):
+        snapshots = int(self.is_stripped and not had_snapshot)
+        if empty and len(empty) + snapshots == len(files):
             raise UserError(f"{empty[0]}: is empty")
         if strays and not (self.objects or self.skipped or self.scheduler_config or self._listed):
             raise UserError(f"{listed(strays)}: no Kubernetes object was found")
