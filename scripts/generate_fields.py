@@ -176,7 +176,12 @@ OTHERS = {
     "QueuedRequest": open_record(name="string", resources="{}quantity"),
     "LocalQueue": open_kind("LocalQueueSpec!"),
     "LocalQueueSpec": open_record(clusterQueue="string", stopPolicy="string"),
-    "ClusterQueue": open_kind("ClusterQueueSpec!"),
+    "ClusterQueue": open_kind("ClusterQueueSpec!", "ClusterQueueStatus"),
+    "ClusterQueueStatus": open_record(
+        **_CONDITIONS, reservingWorkloads="integer", flavorsReservation="[]ReservedFlavor"
+    ),
+    "ReservedFlavor": open_record(name="string!", resources="[]ReservedQuota!"),
+    "ReservedQuota": open_record(name="string!", total="quantity"),
     "ClusterQueueSpec": open_record(
         **_QUOTAS, cohort="string", cohortName="string", namespaceSelector="LabelSelector",
         queueingStrategy="string", stopPolicy="string",

@@ -78,6 +78,13 @@ def test_an_autoscaler_adds_the_nodes_that_the_group_lacks():
     assert (verdict.outcome, len(verdict.added_nodes)) == ("passes", 2)
 
 
+@pytest.mark.parametrize(("most", "code"), [("2", "PoolLimit"), ("3", "NodeComing")])
+def test_waiting_is_no_advice_if_the_pool_has_room_for_only_some_members(tmp_path, most, code):
+    pool, waiting = node_pool("p", limits={"nodes": most}), map(stored, members("g", 3, cpu="1"))
+    cause = explained(tmp_path, "g-2", machine("a", pool="p"), pool, pod_group("g", 3), *waiting)["rootCause"]
+    assert (cause["code"], "spec.limits.nodes from 2 to 3" in cause["nextStep"]) == (code, most == "2")
+
+
 @pytest.mark.parametrize(("version", "placed"), [("1.36", 0), ("1.37", 2)])
 def test_which_jobs_are_gangs_depends_on_the_version(version, placed):
     job = workload("Job", "train", cpu="3", parallelism=3, completions=3, completionMode="Indexed")
@@ -106,6 +113,14 @@ def test_volcano_is_followed_to_its_queue(tmp_path):
 def test_a_job_that_the_files_submit_goes_through_its_queue(job, labels, code):
     verdict = simulate([*TWO, flavor(nodeLabels=labels), cluster_queue("ml"), local_queue("ml"), job]).verdict
     assert [each.code for each in verdict.problems] == [code] * bool(code)
+
+
+def test_quota_that_other_teams_hold_counts_without_their_workloads(tmp_path):
+    held = [{"name": "usual", "resources": [{"name": "cpu", "total": "4"}]}]
+    queue = stored(cluster_queue("ml"), status={"reservingWorkloads": 2, "flavorsReservation": held})
+    objects = [node("a"), flavor(), queue, local_queue("ml"), stored(queued_job("ml"))]
+    [finding] = explained(tmp_path, "job/train", *objects)["findings"]
+    assert (finding["code"], "Workloads that were not seen (4)" in str(finding)) == ("WaitsForQuota", True)
 
 
 def test_whether_the_pods_fit_once_admitted(tmp_path):

@@ -55,6 +55,14 @@ class ClusterQueue(View):
                         return Quota(nominal or 0, limits[0], limits[1], path)
         return None
 
+    def reserved(self, flavor: str, resource: str) -> int:
+        return sum(
+            from_nanos(resource, nanos(entry.get("total", 0)))
+            for each in self.status.get("flavorsReservation", ())
+            for entry in each["resources"]
+            if (each["name"], entry["name"]) == (flavor, resource)
+        )
+
 
 class Queued(View):
     """A Workload of Kueue's."""
@@ -134,7 +142,13 @@ class Queues:
         return sorted((each for each in found if each[1]), key=lambda each: -each[1])
 
     def used(self, queue: ClusterQueue, slot: Slot) -> int:
-        return sum(amount for _, amount in self.holders(queue, slot))
+        return sum(amount for _, amount in self.holders(queue, slot)) + self.held_unseen(queue, slot)
+
+    def held_unseen(self, queue: ClusterQueue, slot: Slot) -> int:
+        """A team may see only its own Workloads, but the queue's status counts them all."""
+        seen = [each for each in self.workloads if each.holder == queue.name]
+        is_partial = len(seen) < queue.status.get("reservingWorkloads", 0)
+        return max(0, queue.reserved(*slot) - sum(each.usage[slot] for each in seen)) if is_partial else 0
 
     def lenders(self, queue: ClusterQueue) -> list[ClusterQueue]:
         """Returns the other queues of its cohort's tree, and the Cohorts, which may have quotas too."""

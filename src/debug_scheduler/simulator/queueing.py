@@ -288,6 +288,8 @@ class Admitting:
         for each, value in holders:
             borrower = f", in ClusterQueue {each.holder}, which has borrowed" * (each.holder != queue.name)
             names.append(f"{each.owner} ({amount(name, value)}{borrower})")
+        if unseen := queues.held_unseen(queue, (flavor, name)):
+            names.append(f"Workloads that were not seen ({amount(name, unseen)})")
         free = max(0, queues.most(queue, (flavor, name), is_now=True))
         held = f"; the rest is held by {listed(names)}" if names else "; its cohort has none to lend"
         text = (

@@ -49,7 +49,8 @@ class Autoscaling:
             said.is_node_coming or said.cause
         ):  # A node that was asked for says more than a forecast.
             return cause
-        prospect = prospect_of(start.supply, start.store, self._probe.pod, start.closed_zones)
+        fellows = self._trier.unplaced_fellows()
+        prospect = prospect_of(start.supply, start.store, self._probe.pod, start.closed_zones, None, fellows)
         if prospect is None:
             return cause
         if prospect.request:

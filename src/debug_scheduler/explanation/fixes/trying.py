@@ -110,6 +110,12 @@ class Trier:
         sees_every_pod = (maker.reported_pods or 0) <= len(self.start.cluster.pods_of(self._ref))
         return maker.ONE_PER_NODE or (sees_every_pod and max(maker.wanted, pods) <= MOST_REPLICAS)
 
+    def unplaced_fellows(self) -> list[Pod]:
+        """Returns the members that need room besides the pod, for its group to reach its minimum."""
+        pods, needed, supposed = self._fellows or Fellows([], 0, [])
+        others = [each for each in pods if View(each).uid not in supposed][:MOST_REPLICAS]
+        return [self._probe.decode(each) for each in others[: max(0, needed - len(supposed) - 1)]]
+
     def waits_for_old_pods(self) -> bool:
         """Whether its rollout has stalled, and only its own predecessors keep the pod out."""
         if self.is_outdated or not (self.owned and self._as_it_is and self._as_it_is.old_left):

@@ -1,10 +1,11 @@
 """One pod's prospect of a new node: the pool that adds it, or the pool that it was meant for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.taints import untolerated
+from debug_scheduler.model.words import counted
 from debug_scheduler.objects.store import Store
 from debug_scheduler.simulator.supply.node_types import is_of_machine
 from debug_scheduler.simulator.supply.offers import Obstacle, Stage
@@ -19,6 +20,7 @@ class Prospect(NamedTuple):
     request: Request | None = None
     obstacle: Obstacle | None = None
     is_named: bool = False  # Whether the pod selects the pool's own labels, or tolerates its taints.
+    served: int = 0  # So many members of its group would get room before the obstacle.
 
     @property
     def doubt(self) -> str:
@@ -30,20 +32,36 @@ class Prospect(NamedTuple):
         assert self.obstacle is not None
         others = self.obstacle.stage is Stage.IDENTITY and not self.is_named
         subject = f"no pool suits it; for example, {self.pool}" if others else self.pool
+        if self.served:
+            room = (
+                f"{self.pool.autoscaler} adds room for only {counted(self.served, 'more pod')} of its group"
+            )
+            return f"{room}, since after that {subject} {self.obstacle.text}"
         return f"{self.pool.autoscaler} adds no node for it, since {subject} {self.obstacle.text}"
 
 
 def prospect_of(
-    supply: Supply, store: Store, pod: Pod, closed_zones: Collection[str] = (), only: Pool | None = None
+    supply: Supply,
+    store: Store,
+    pod: Pod,
+    closed_zones: Collection[str] = (),
+    only: Pool | None = None,
+    fellows: Sequence[Pod] = (),
 ) -> Prospect | None:
-    """Returns None if a node that exists would do."""
+    """Returns None if a node that exists would do. A node is of no use unless its `fellows` get room too."""
     batch = Round(supply, store, closed_zones=closed_zones)
     batch.pools = [only] if only else batch.pools
     with supply.cluster.scheduler.cluster.supposing():
-        if batch.add(pod, may_assume=True):
-            return Prospect(batch.requests[0].pool, batch.requests[0]) if batch.requests else None
-        found = [each for pool in batch.pools for each in _refusals(batch, pool, pod)]
-    return max(found, key=_likeliness, default=None)
+        for served, member in enumerate((pod, *fellows)):
+            if not batch.add(member, may_assume=True):
+                found = (each for pool in batch.pools for each in _refusals(batch, pool, member))
+                return max((each._replace(served=served) for each in found), key=_likeliness, default=None)
+    # The node that is least sure to come decides for a group.
+    return max(
+        (Prospect(each.pool, each) for each in batch.requests),
+        key=lambda each: bool(each.doubt),
+        default=None,
+    )
 
 
 def _refusals(batch: Round, pool: Pool, pod: Pod) -> list[Prospect]:
