@@ -137,6 +137,11 @@ def test_any_owner_is_found_through_its_references(tmp_path):
     assert any("Kafka main" in each for each in answer["pod"]["fixes"][0]["cautions"])
 
 
+def test_a_fix_is_for_all_of_an_operators_pods_that_are_alike(tmp_path):
+    files = ["-f", write(tmp_path / "a.json", node("a"), ray_cluster("3"))]
+    assert "Add 2 nodes like a" in run("explain", "raycluster/web", *files).stdout
+
+
 def test_an_operators_budget_is_not_ours_to_edit(tmp_path):
     primary = owned(pod("db-1", nodeName="a", labels={"app": "db"}), "Cluster", "db")
     objects = [running(*nodes(), primary, owned(budget("db", minAvailable=1), "Cluster", "db"))]

@@ -155,8 +155,9 @@ def _fit_once_admitted(
                         if prospect and prospect.request
                         else ""
                     )
+                    fitting = f"only {placed}" if placed else "none"
                     yield (
-                        f"Once admitted, only {placed} of its {counted(total, 'pod')} would fit: "
+                        f"Once admitted, {fitting} of its {counted(total, 'pod')} would fit: "
                         f"{decision.message}{more}"
                     )
                     return

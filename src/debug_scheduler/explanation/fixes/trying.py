@@ -31,7 +31,7 @@ from debug_scheduler.model.node import decode_node
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.states import node_of, target_node
+from debug_scheduler.objects.states import is_active, node_of, target_node
 from debug_scheduler.objects.store import Ref, Source, Store, changed, clone
 from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.admission.creation import Creation
@@ -40,6 +40,7 @@ from debug_scheduler.simulator.start import Start
 from debug_scheduler.simulator.supply.autoscaler import Autoscaler
 from debug_scheduler.simulator.trials import Trial
 from debug_scheduler.workloads.controller import Change, Controller
+from debug_scheduler.workloads.registry import type_named
 
 MOST_REPLICAS = 200  # Only so many stuck ones are tried, and a larger workload's controller is not played.
 _MOST_RIVALS = 50
@@ -89,6 +90,12 @@ class Trier:
         ]
         if fellows:
             self.stuck = [pod, *fellows.pods]
+        elif not owned:
+            waiting = (
+                each for each in start.cluster.pods_of(self._ref) if is_active(each) and not node_of(each)
+            )
+            waiting = (each for each in waiting if View(each).uid != probe.pod.uid)
+            self.stuck += filter(self._is_replica, islice(waiting, MOST_REPLICAS - 1))
         child = ownership.workload(ownership.parent(pod))
         self.is_outdated = bool(self.workload and self.workload.is_outdated(probe.pod, child))
         # A pod that today's rules refuse as it is says nothing about a change to it.
@@ -304,7 +311,15 @@ class Trier:
         return controller
 
     def _is_replica(self, pod: Manifest) -> bool:
-        return bool(self.workload and self.start.ownership.top(pod) == self.workload.ref)
+        """An operator may make pods of several templates. Those that ask for the same count as one."""
+        top = self.start.ownership.top(self.stuck[0])
+        if self.start.ownership.top(pod) != top:
+            return False
+        known = type_named(top.kind)
+        is_operated = top.kind != "Pod" and not (known and known.IS_EDITABLE)
+        return bool(self.workload) or (
+            is_operated and self._probe.decode(pod).demand.requests == self._probe.pod.demand.requests
+        )
 
     def _add_nodes(
         self, trial: Trial, controller: Controller, models: Sequence[NewNodes]
