@@ -7,7 +7,7 @@ import pytest
 from debug_scheduler import Snapshot, simulate
 from tests.builders.manifests import run, workload, write
 from tests.builders.objects import node, pod, resource
-from tests.builders.pools import machine, node_pool
+from tests.builders.pools import group_status, machine, node_pool
 from tests.builders.queues import (
     GROUP,
     KUEUE,
@@ -83,6 +83,15 @@ def test_waiting_is_no_advice_if_the_pool_has_room_for_only_some_members(tmp_pat
     pool, waiting = node_pool("p", limits={"nodes": most}), map(stored, members("g", 3, cpu="1"))
     cause = explained(tmp_path, "g-2", machine("a", pool="p"), pool, pod_group("g", 3), *waiting)["rootCause"]
     assert (cause["code"], "spec.limits.nodes from 2 to 3" in cause["nextStep"]) == (code, most == "2")
+
+
+def test_a_node_groups_maximum_is_raised_by_what_the_group_lacks(tmp_path):
+    first, status = (
+        node("a", labels={"eks.amazonaws.com/nodegroup": "web"}),
+        group_status(("eks-web", 1, 0, 2)),
+    )
+    answer = explained(tmp_path, "g-3", first, status, pod_group("g", 4), *map(stored, members("g", 4)))
+    assert answer["rootCause"]["nextStep"].endswith("eks-web by 2 nodes, to 4")
 
 
 @pytest.mark.parametrize(("version", "placed"), [("1.36", 0), ("1.37", 2)])

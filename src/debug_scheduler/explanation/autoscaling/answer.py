@@ -120,7 +120,8 @@ class Autoscaling:
         tried = remedies.find()
         fixes = best_fixes([tried], self._trier, self._case) if tried and most_fixes else []
         if not pool.is_karpenters and obstacle.stage is Stage.LIMIT:
-            fixes = [_as_new_maximum(each, pool) for each in by_hand if self._owner(each) is pool][:1]
+            size = self._start.supply.usage(pool, self._start.store)["nodes"]
+            fixes = [_as_new_maximum(each, pool, size) for each in by_hand if self._owner(each) is pool][:1]
         result.fixes = sorted([*fixes, *result.fixes], key=lambda each: not each.keeps_intent)
         if result.waiting and not result.waiting.can_help:
             result.waiting.text = "No. No node will be added, so something must be changed."
@@ -140,9 +141,9 @@ def _labels_a_node(fix: Fix) -> bool:
     return any(patch.kind == "Node" for patch in fix.patches)
 
 
-def _as_new_maximum(fix: Fix, pool: Pool) -> Fix:
-    count = sum(each.count for each in fix.added_nodes)
-    step = f"raise the maximum size of {pool} by {counted(count, 'node')}, to {pool.limits['nodes'] + count}"
+def _as_new_maximum(fix: Fix, pool: Pool, size: int) -> Fix:
+    most = size + sum(each.count for each in fix.added_nodes)
+    step = f"raise the maximum size of {pool} by {counted(most - pool.limits['nodes'], 'node')}, to {most}"
     return fix.model_copy(update={"changes": [*fix.changes[:-1], step]})
 
 
