@@ -17,9 +17,15 @@ def with_definitions(plane, folders):
     definitions = [yaml.safe_load(file.read_text()) for file in files]
     Client(plane.kubeconfig).create_all(definitions)
 
+    def is_discovered(client, spec):
+        """A kind may be missing from its group's preferred version."""
+        version = next(each["name"] for each in spec["versions"] if each["storage"])
+        found = client.call("GET", f"/apis/{spec['group']}/{version}")["resources"]
+        return any(each["kind"] == spec["names"]["kind"] for each in found)
+
     def served():
         with contextlib.suppress(ApiError):
             client = Client(plane.kubeconfig)
-            return {each["spec"]["names"]["kind"] for each in definitions} <= client.served.keys() and client
+            return all(is_discovered(client, each["spec"]) for each in definitions) and client
 
     return wait_for(served)
