@@ -81,4 +81,3 @@ class GroupsOfWorkload(GroupRecord, frozen=True):
 
 
 RECORDS: tuple[type[GroupRecord], ...] = (CoschedulingGroup, VolcanoGroup, PodGroup, GroupsOfWorkload)
-BY_KIND = {each.KIND: each for each in RECORDS}

@@ -13,6 +13,7 @@ import msgspec
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation.blind_spots import unusable_plugins
 from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.explanation.groups import manifests_of
 from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.probe import Probe
@@ -79,7 +80,7 @@ class Backend:
     def explain(self, pod: Pod, objects: ClusterInput | None = None, **options: Any) -> Explanation:
         if objects is None:
             return explain(self.scheduler, pod, unseen=self.unseen, **options)
-        manifest = {"apiVersion": "v1", "kind": "Pod"} | msgspec.json.decode(pod.manifest)
+        [manifest] = manifests_of([pod])
         cluster = self.scheduler.cluster
         groups = [
             decode_record(kind, msgspec.json.encode(each))
