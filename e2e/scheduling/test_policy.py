@@ -110,6 +110,7 @@ def test_show_and_history_tell_what_is_in_force_and_a_new_profile_takes_waiting_
         "as started",
     ]
     assert entries[0]["revision"] in applied
+    assert entries[0]["appliedAt"] >= entries[1]["appliedAt"] > entries[2]["appliedAt"] == ""
     assert entries[1]["revision"] in config("rollback", "--wait=60")
     assert config("history").splitlines()[1].split()[:2] == ["now", entries[1]["revision"]]
 

@@ -56,7 +56,8 @@ def test_a_pending_pod_is_explained_left_in_peace_and_bound_when_room_comes(clus
         "unschedulable",
         "scheduled",
     ]
-    assert wait_for(lambda: events(cluster, "p", "Scheduled")) == ["Successfully assigned default/p to large"]
+    [note] = wait_for(lambda: events(cluster, "p", "Scheduled"))
+    assert note.startswith("Successfully assigned default/p to large. It was the ")
     assert cluster.get(theirs)["metadata"]["resourceVersion"] == theirs["metadata"]["resourceVersion"]
     assert scheduler.stop(signal.SIGTERM) == 0
     logged = [json.loads(line)["event"] for line in scheduler.logs().splitlines()]

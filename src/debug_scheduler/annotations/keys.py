@@ -24,6 +24,7 @@ HISTORY = PREFIX + "result-history"
 EXTENDERS = {verb: f"{PREFIX}extender-{verb}-result" for verb in ("filter", "prioritize", "preempt", "bind")}
 SUMMARY = "debug-scheduler/summary"
 WAITING = "debug-scheduler/waiting"
+REPLAYED = "debug-scheduler/replayed"  # The results are `replay`'s, and no scheduler's.
 
 PASSED, VICTIM = "passed", "preemption victim"
 

@@ -114,7 +114,7 @@ def recorded_causes(annotations: Mapping[str, str]) -> str:
 
 def summarize(decision: Decision, time: str, ranking: list[int], before: Summary | None = None) -> Summary:
     trace = decision.trace
-    nodes, reasons = _count_nodes(trace)
+    nodes, reasons = count_nodes(trace)
     summary = Summary(
         VERSION, time, decision.outcome.value, "full", nodes, decision.node, revision=trace.revision
     )
@@ -153,7 +153,7 @@ def _choice(made: PreemptionChoice) -> Choice:
     )
 
 
-def _count_nodes(trace: Trace) -> tuple[NodeCounts, Counter[str]]:
+def count_nodes(trace: Trace) -> tuple[NodeCounts, Counter[str]]:
     """A node counts under each reason of its first failing filter."""
     total, screening = len(trace.names), trace.screening
     reasons: Counter[str] = Counter()

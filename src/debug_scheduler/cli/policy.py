@@ -183,7 +183,7 @@ def _change(target: _Target, assembler: Assembler, edit: _Edit, choice: VersionC
             _refuse_secrets(edited.current, f"the policy stored in {location}", advice)
             after = edited.without_secret_history()
             if not target.dry_run:
-                await _store(editor, config_map, after, target)
+                await _store(editor, config_map, before, after, target)
                 if after != edited:
                     output.warn(
                         "earlier policies that held a password or a private key were removed from the "
@@ -199,13 +199,18 @@ def _change(target: _Target, assembler: Assembler, edit: _Edit, choice: VersionC
         _show_difference(source, assembler, target, before, after)
 
 
-async def _store(editor: PolicyEditor, before: ConfigMap, after: StoredPolicy, target: _Target) -> None:
+async def _store(
+    editor: PolicyEditor, before: ConfigMap, was: StoredPolicy, after: StoredPolicy, target: _Target
+) -> None:
+    from debug_scheduler.config.stored import APPLIED_AT
     from debug_scheduler.live.policy import REFUSED
+    from debug_scheduler.model.durations import timestamp
 
     if before.data == after.as_data():
         output.show("Unchanged.")
         return
-    written = await editor.write(before, after.as_data())
+    notes = before.metadata.annotations
+    written = await editor.write(before, after.as_data(), after.dated(was, notes, timestamp()))
     answer = await editor.answer_to(written, target.wait) if target.wait else None
     if answer is None:
         output.show(f"Stored in ConfigMap {target.policy_configmap}.")
@@ -214,7 +219,7 @@ async def _store(editor: PolicyEditor, before: ConfigMap, after: StoredPolicy, t
                 f"no scheduler has answered; does one run with --policy-configmap {target.policy_configmap}?"
             )
     elif answer[0] == REFUSED:
-        await editor.write(written, before.data)
+        await editor.write(written, before.data, notes.get(APPLIED_AT))
         raise UserError(f"the scheduler refused it and keeps the old policy: {answer[1]}")
     else:
         output.show(f"Applied: {answer[1]}.")

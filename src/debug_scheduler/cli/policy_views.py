@@ -70,6 +70,7 @@ class ClusterPolicy:
                 config_map = await editor.read()
                 self._assembler.features = config.choice.features(found_in_cluster(await read_version(api)))
                 self.stored = editor.stored(config_map, output.warn)
+                self.times = self.stored.times(config_map.metadata.annotations)
                 self._answer = await editor.answer_to(config_map, 0) if config_map.metadata.uid else None
                 return None if whose.baseline else await editor.charts_configuration()
 
@@ -144,8 +145,11 @@ def history(whose: Whose, plugins: tuple[str, ...], output_format: str) -> None:
             )
         )
         return
-    rows = [(each["rollbacks"] or "now", each["revision"] or "-", each["description"]) for each in entries]
-    output.show(output.table(("ROLLBACKS", "REVISION", "POLICY"), rows))
+    rows = [
+        (each["rollbacks"] or "now", each["revision"] or "-", each["description"], each["appliedAt"] or "-")
+        for each in entries
+    ]
+    output.show(output.table(("ROLLBACKS", "REVISION", "POLICY", "APPLIED"), rows))
 
 
 def _entry(policy: ClusterPolicy, back: int, applied: Applied) -> dict[str, object]:
@@ -157,4 +161,5 @@ def _entry(policy: ClusterPolicy, back: int, applied: Applied) -> dict[str, obje
     else:
         profiles = ", ".join(plan.scheduler_name for plan in settings.profiles)
         revision, what = settings.revision, f"a document for {profiles}" if applied.policy else "as started"
-    return {"rollbacks": back, "revision": revision, "description": " ".join([what, *knobs])}
+    described = {"rollbacks": back, "revision": revision, "description": " ".join([what, *knobs])}
+    return described | {"appliedAt": policy.times[-1 - back]}

@@ -1,6 +1,7 @@
 """The policy ConfigMap: what `config apply` has put in force, and what came before it."""
 
 import contextlib
+import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from debug_scheduler.documents.secrets import public_text, secret_fields
 from debug_scheduler.errors import UserError
 
 FORMAT = "1"
+# An annotation, since earlier releases refuse a key under `data` that they do not know.
+APPLIED_AT = "debug-scheduler/applied-at"
 _REMEMBERED = 10
 _HISTORY_BYTES = 400 * 1024  # A ConfigMap holds 1 MiB in all.
 
@@ -82,6 +85,33 @@ class StoredPolicy(NamedTuple):
     def without_secret_history(self) -> "StoredPolicy":
         """Earlier releases stored secrets. An entry goes whole, since it would not work without its own."""
         return self._replace(history=tuple(each for each in self.history if not each.secret_fields))
+
+    def marks(self) -> list[str]:
+        """Returns a digest of each policy with all before it, so that an edit by hand loses its time."""
+        digest, found = hashlib.sha256(), []
+        for each in (*self.history, self.current):
+            digest.update(msgspec.json.encode(each, order="sorted"))
+            found.append(digest.hexdigest()[:12])
+        return found
+
+    def times(self, annotations: Mapping[str, str]) -> list[str]:
+        """Returns when each policy was applied, oldest first. A time that is not known is empty."""
+        try:
+            known = msgspec.json.decode(annotations.get(APPLIED_AT, "{}"), type=dict[str, str])
+        except (msgspec.DecodeError, RecursionError):
+            known = {}
+        return [known.get(mark, "") for mark in self.marks()]
+
+    def dated(self, before: "StoredPolicy", annotations: Mapping[str, str], now: str) -> str:
+        """Returns the annotation for this policy, which follows `before` by an apply or a rollback."""
+        earlier = list(zip((*before.history, before.current), before.times(annotations), strict=True))
+        if len(self.history) < len(before.history) and self.current == before.history[-1]:
+            earlier = earlier[:-2]
+        times, left = [now], iter(reversed(earlier))
+        for each in reversed(self.history):
+            times.insert(0, next((time for applied, time in left if applied == each), ""))
+        known = {mark: time for mark, time in zip(self.marks(), times, strict=True) if time}
+        return msgspec.json.encode(known).decode()
 
     def as_data(self) -> dict[str, str]:
         return {

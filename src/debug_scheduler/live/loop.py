@@ -11,6 +11,7 @@ from debug_scheduler.engine.entry import Entry
 from debug_scheduler.engine.placement import Placement
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.framework.decision import Decision, Outcome
+from debug_scheduler.live.decision_log import log_decision
 from debug_scheduler.live.metrics import Metrics
 from debug_scheduler.live.sharing.clashes import Clashes
 from debug_scheduler.live.sharing.rivals import Rivals
@@ -158,6 +159,7 @@ class Loop:
                 self._metrics.attempted(decision, time.monotonic() - began)
             if decision.outcome is Outcome.SCHEDULED:
                 self._metrics.bound(entry.attempts, time.monotonic() - entry.arrived)
+            log_decision(decision, entry.attempts, time.monotonic() - entry.arrived)
             for listener in self.listeners:
                 listener(decision)
 

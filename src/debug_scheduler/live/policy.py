@@ -13,7 +13,7 @@ import structlog
 from debug_scheduler.assembly import Assembler
 from debug_scheduler.config.fields import as_written
 from debug_scheduler.config.settings import Settings
-from debug_scheduler.config.stored import Applied, StoredPolicy, read_history, read_stored
+from debug_scheduler.config.stored import APPLIED_AT, Applied, StoredPolicy, read_history, read_stored
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import MERGE_PATCH, Api, ApiError
 from debug_scheduler.kube.reflector import Reflector, Sink
@@ -41,8 +41,12 @@ class Location(NamedTuple):
         return f"ConfigMap {self.namespace}/{self.name}"
 
 
+class _Metadata(Metadata, frozen=True):
+    annotations: dict[str, str] = {}
+
+
 class ConfigMap(Part, frozen=True):
-    metadata: Metadata = msgspec.field(default_factory=Metadata)
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
     data: dict[str, str] = {}
 
     @property
@@ -90,7 +94,7 @@ class PolicyWatcher(Sink):
         self._service.lock.apply(self._reload, msgspec.json.decode(raw, type=ConfigMap))
 
     def deleted(self, namespace: str, name: str, uid: str) -> None:
-        self._service.lock.apply(self._reload, ConfigMap(Metadata(name, namespace, uid)))
+        self._service.lock.apply(self._reload, ConfigMap(_Metadata(name, namespace, uid)))
 
     def _reconsider(self) -> None:
         """Another version may accept it, and then a replica that starts now would use it."""
@@ -192,16 +196,19 @@ class PolicyEditor:
                 Applied(policy=config_map.data.get("policy", "")), read_history(config_map.data)
             )
 
-    async def write(self, before: ConfigMap, data: dict[str, str]) -> ConfigMap:
+    async def write(self, before: ConfigMap, data: dict[str, str], times: str | None) -> ConfigMap:
         """Fails with 409 if someone else has written since `before` was read."""
         if version := before.metadata.resource_version:
-            body = {"metadata": {"resourceVersion": version}, "data": dict.fromkeys(before.data) | data}
+            metadata = {"resourceVersion": version, "annotations": {APPLIED_AT: times}}
+            body = {"metadata": metadata, "data": dict.fromkeys(before.data) | data}
             path = CONFIG_MAP.path(*self._location)
             answer = await self._api.call("PATCH", path, body, content_type=MERGE_PATCH)
         else:
             path = CONFIG_MAP.path(self._location.namespace)
             answer = await self._api.call(
-                "POST", path, {"metadata": {"name": self._location.name}, "data": data}
+                "POST",
+                path,
+                {"metadata": {"name": self._location.name, "annotations": {APPLIED_AT: times}}, "data": data},
             )
         return msgspec.json.decode(answer, type=ConfigMap)
 

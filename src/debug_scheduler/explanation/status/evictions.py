@@ -24,13 +24,18 @@ _DISRUPTIONS = {
 _EVICTORS = {"ScaleDown": "cluster-autoscaler", "EvictedByVPA": "the vertical pod autoscaler"}
 
 
+def is_preempted(pod: PodFacts) -> bool:
+    target = pod.status.condition("DisruptionTarget")
+    return target.status == "True" and target.reason in ("PreemptionByScheduler", "PreemptionByKubeScheduler")
+
+
 def disruption(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     """Of a pod that is terminating or has ended."""
     target = pod.status.condition("DisruptionTarget")
     target = target if target.status == "True" else StatusCondition()
     events = evidence.events_of(pod.manifest)
     preempted = next((event for event in reversed(events) if event.reason == "Preempted"), None)
-    if preempted or target.reason in ("PreemptionByScheduler", "PreemptionByKubeScheduler"):
+    if preempted or is_preempted(pod):
         return preemption_of(pod, preempted, evidence)
     if target.reason == "TerminationByKubelet" or pod.status.reason in (
         "Evicted",
@@ -132,6 +137,6 @@ def predecessor_remark(pod: PodFacts, evidence: StatusEvidence) -> str:
 def _last_removal(events: list[Event], evidence: StatusEvidence) -> Finding | None:
     uids = [event.involved_object.uid for event in events if event.involved_object.uid]
     latest = [event for event in events if event.involved_object.uid in ("", *uids[-1:])]
-    assigned = (re.match(r"Successfully assigned \S+ to (\S+)", event.message) for event in latest)
+    assigned = (re.match(r"Successfully assigned \S+ to (\S*[^\s.])", event.message) for event in latest)
     node = next((said[1] for said in assigned if said), "")
     return told_by_events(latest, node, evidence)

@@ -8,6 +8,7 @@ from functools import partial
 
 import structlog
 
+from debug_scheduler.annotations.winning import why_it_won
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.engine.placement import (
     BlockingCall,
@@ -203,10 +204,10 @@ class Binder:
     def _note_bound(self, decision: Decision) -> None:
         pod = decision.pod
         self._unconfirmed[pod.uid] = time.monotonic()
-        note = f"Successfully assigned {pod} to {decision.node}"
+        why = why_it_won(decision, hides_other_nodes=self._writer.hides_other_nodes(pod))
+        note = f"Successfully assigned {pod} to {decision.node}. {why}"
         self._events.about(pod, "Normal", "Scheduled", "Binding", note)
         self._events.warn_of_unmodelled(pod, decision.trace.unmodelled)
-        log.info("Bound", pod=str(pod), node=decision.node)
 
     async def _abandon(
         self, placement: Placement, slot: Slot, slow: bool, interruption: Exception | None

@@ -88,7 +88,6 @@ class Failures:
             report, is_reported = FailureReport(decision.message), False
         if report.written is not None:
             self._lock.apply(self._scheduler.offer, report.written)
-            log.info("Cannot schedule", pod=str(pod), message=decision.message)
         if report.due_in and pod.uid not in self._held_back:
             self._held_back.add(pod.uid)
             asyncio.get_running_loop().call_later(report.due_in, self._lock.apply, self._try_again, pod.uid)

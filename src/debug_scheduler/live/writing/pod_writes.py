@@ -17,6 +17,7 @@ from debug_scheduler.annotations import keys
 from debug_scheduler.annotations.causes import digest_of_causes
 from debug_scheduler.annotations.rendering import Detail, SizeLimits, size_of
 from debug_scheduler.annotations.summary import recorded_causes
+from debug_scheduler.annotations.tenancy import why_nodes_are_hidden
 from debug_scheduler.annotations.waiting import BindWait
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.framework.decision import Decision
@@ -74,6 +75,9 @@ class PodWriter:
         self._rewrites.keep_only(pending)
         self._shown_waiting = {uid for uid in self._shown_waiting if uid in pending}
         self._accepted = {uid: detail for uid, detail in self._accepted.items() if uid in pending}
+
+    def hides_other_nodes(self, pod: Pod) -> bool:
+        return bool(why_nodes_are_hidden(self._cluster, pod.namespace, self._limits.hide_other_nodes))
 
     async def fetch(self, pod: Pod) -> Pod | None:
         """The pod as it is now; None if it is gone, or another has taken its name."""
