@@ -1,4 +1,4 @@
-# False installs nothing. For a chart that has this one as a dependency.
+# False leaves out the scheduler, and so installs nothing unless history.enabled is set.
 enabled: true
 
 # Pods ask for this scheduler with spec.schedulerName. Give each release a different one.
@@ -86,6 +86,24 @@ log:
 ui:
   enabled: true
   port: 10252
+
+# Keep a history of the cluster, for the pods of any scheduler. It has its own Deployment, which only reads.
+# Its page is on the pod's loopback, at ui.port: reach it with kubectl port-forward.
+history:
+  enabled: false
+  keep: 7d
+  maxSize: 1Gi
+  persistence:
+    size: 2Gi  # Leave room beyond maxSize. It must be a disk, since SQLite cannot share a file over NFS.
+    storageClass: ""  # The cluster's default when empty.
+    existingClaim: ""
+  # For each of its two containers, the recorder and the page. Memory grows with the pods in the cluster.
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+    limits:
+      memory: 2Gi
 
 metrics:
   port: 10251  # Also serves the probes.

@@ -15,13 +15,16 @@ from e2e.harness import Cluster, Json, Scheduler, resource
 class Container(Scheduler):
     """Runs a Deployment's arguments with its volumes and its ServiceAccount's token.
 
-    Only the mount paths and the addresses to listen on differ from the pod's.
+    Only the mount paths and the addresses to listen on differ from the pod's. `index` picks one of the pod's
+    containers, and the folder `claims` stands for its volume claim.
     """
 
-    def __init__(self, cluster: Cluster, namespace: str, name: str) -> None:
+    def __init__(
+        self, cluster: Cluster, namespace: str, name: str, index: int = 0, claims: Path | None = None
+    ) -> None:
         self._cluster, self._namespace = cluster, namespace
         self.spec = cluster.get(f"Deployment/{namespace}/{name}")["spec"]["template"]["spec"]
-        (self.container,) = self.spec["containers"]
+        self.container, self._claims = self.spec["containers"][index], claims
         self._workspace, self._http = Workspace(), urllib3.PoolManager()
         self.port, self.ui_port = free_port(), free_port()
         self.url = f"http://{LOOPBACK}:{self.port}"
@@ -44,8 +47,8 @@ class Container(Scheduler):
         """The command to start, and its environment."""
         kubeconfig = self._workspace.folder / "kubeconfig"
         self._cluster.control_plane.write_kubeconfig(kubeconfig, token=token)
-        mounted = re.compile(f"=({'|'.join(map(re.escape, mounts))})/")
-        arguments = [mounted.sub(lambda found: f"={mounts[found[1]]}/", each) for each in arguments]
+        mounted = re.compile(f"(^|=)({'|'.join(map(re.escape, mounts))})/")
+        arguments = [mounted.sub(lambda found: f"{found[1]}{mounts[found[2]]}/", each) for each in arguments]
         entry_point = re.search(r"^ENTRYPOINT (.*)", (CHECKOUT / "Dockerfile").read_text(), re.MULTILINE)
         program, *first = json.loads(entry_point[1])
         command = [str(Path(sys.executable).with_name(program)), *first, *arguments]
@@ -53,6 +56,8 @@ class Container(Scheduler):
 
     def _volume(self, name: str) -> Path:
         (volume,) = (each for each in self.spec["volumes"] if each["name"] == name)
+        if "persistentVolumeClaim" in volume:
+            return self._claims
         folder = self._workspace.folder / f"volume-{name}"
         folder.mkdir()
         if "emptyDir" in volume:
@@ -68,6 +73,8 @@ class Container(Scheduler):
 
     def wait_ready(self) -> None:
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            if probe not in self.container:
+                continue
             path = self.container[probe]["httpGet"]["path"]
             self._process.wait_until(lambda path=path: self.status(path) == 200)
 

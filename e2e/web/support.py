@@ -62,6 +62,10 @@ class Command(Site):
             assert "Traceback" not in self.process.log()
 
     @property
+    def for_the_command(self):
+        return ("--scheduler-url", self.url)
+
+    @property
     def kubeconfig(self) -> Path:
         return Path(re.search(r"KUBECONFIG=(\S+)", self.process.log())[1])
 

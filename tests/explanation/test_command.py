@@ -127,7 +127,7 @@ def test_a_schedulers_page_is_asked_with_the_token(page, monkeypatch):
     [
         (401, "", "needs a token in DEBUG_SCHEDULER_UI_TOKEN"),
         (404, "no such pod", "answered 404: no such pod"),
-        (200, "<html>", "did not answer with a debug-scheduler/v1 Explanation"),
+        (200, "<html>", "did not answer with a debug-scheduler/v1 "),
     ],
 )
 def test_a_page_that_does_not_answer_well(page, monkeypatch, status, body, words):

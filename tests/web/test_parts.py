@@ -87,7 +87,7 @@ def test_an_explanation_runs_off_the_event_loop_and_is_made_once_for_many_reader
             "0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims. preemption: no.",
             "volume claim not bound",
         ),
-        ("no nodes available to schedule pods", "no nodes available to schedule pods"),
+        ("no nodes available to schedule pods", "there are no nodes"),
     ],
 )
 def test_a_cause_has_no_counts(message, cause):

@@ -1,9 +1,9 @@
 {{/*
 `helm upgrade --reuse-values` keeps the old chart's defaults, so any value added since the first release may be
-missing: enabled, adoption, shadow.callExtenders, and nodeKiB, etcdMiB and hideOtherNodes under annotations.
+missing: enabled, adoption, history, shadow.callExtenders, and nodeKiB, etcdMiB and hideOtherNodes under annotations.
 */}}
 
-{{/* Not empty if there is anything to install. */}}
+{{/* Not empty if the scheduler is to be installed. */}}
 {{- define "debug-scheduler.enabled" -}}
 {{- if ne (toString .Values.enabled) "false" }}true{{ end -}}
 {{- end }}
@@ -26,6 +26,13 @@ missing: enabled, adoption, shadow.callExtenders, and nodeKiB, etcdMiB and hideO
 {{ .Values.serviceAccount.name | default (include "debug-scheduler.fullname" .) }}
 {{- else -}}
 {{ required "serviceAccount.name is needed when serviceAccount.create is false" .Values.serviceAccount.name }}
+{{- end -}}
+{{- end }}
+
+{{- define "debug-scheduler.image" -}}
+{{- with .Values.image -}}
+image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+imagePullPolicy: {{ .pullPolicy }}
 {{- end -}}
 {{- end }}
 
@@ -152,4 +159,25 @@ labels:
 {{- range .Values.extraArgs }}
 - {{ quote . }}
 {{- end }}
+{{- end }}
+
+{{- define "debug-scheduler.historyName" -}}
+{{ include "debug-scheduler.fullname" . | trunc 55 | trimSuffix "-" }}-history
+{{- end }}
+
+{{/* The name differs, so that none of the scheduler's selectors matches the history's pod. */}}
+{{- define "debug-scheduler.historySelector" -}}
+app.kubernetes.io/name: {{ .Chart.Name | trunc 55 }}-history
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "debug-scheduler.historyLabels" -}}
+{{ merge (include "debug-scheduler.historySelector" . | fromYaml) (include "debug-scheduler.labels" . | fromYaml) | toYaml }}
+{{- end }}
+
+{{- define "debug-scheduler.historyMetadata" -}}
+name: {{ include "debug-scheduler.historyName" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "debug-scheduler.historyLabels" . | nindent 2 }}
 {{- end }}

@@ -41,10 +41,7 @@ spec:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
         - name: scheduler
-          {{- with .Values.image }}
-          image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          {{- include "debug-scheduler.image" . | nindent 10 }}
           args:
             {{- include "debug-scheduler.args" . | nindent 12 }}
           {{- with .Values.extraEnv }}

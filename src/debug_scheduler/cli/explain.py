@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from debug_scheduler.cli import output
+from debug_scheduler.cli.asking_page import ask_page, page_option
 from debug_scheduler.cli.config_options import ConfigOptions, config_options
 from debug_scheduler.cli.explain_many import ExplainFlags, refuse_flags
+from debug_scheduler.cli.explain_past import absent_then, lives_in_file, lives_on_page, show_lives
 from debug_scheduler.cli.options import Source, output_option, source_options
 from debug_scheduler.cli.scheduling import extenders_option
 from debug_scheduler.cli.what_if_options import what_if_options
@@ -19,10 +21,9 @@ if TYPE_CHECKING:
     from debug_scheduler.explanation.lookup import PodName
     from debug_scheduler.objects.schema import Manifest
     from debug_scheduler.reports.explanation import Explanation
+    from debug_scheduler.reports.history import PodHistory
 
-TOKEN_VARIABLE = "DEBUG_SCHEDULER_UI_TOKEN"
-_PATIENCE, _COMPLETION_PATIENCE = 60, 3
-_LARGEST_REPLY = 64 * 2**20
+_COMPLETION_PATIENCE = 3
 
 
 def _complete(ctx: click.Context, parameter: click.Parameter, incomplete: str) -> list[str]:
@@ -74,11 +75,7 @@ def _complete(ctx: click.Context, parameter: click.Parameter, incomplete: str) -
 @source_options
 @what_if_options
 @output_option
-@click.option(
-    "--scheduler-url",
-    metavar="URL",
-    help=f"Ask a running scheduler's web page, which has the full trace. Its token goes in {TOKEN_VARIABLE}.",
-)
+@page_option
 @config_options
 @extenders_option
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", help="Decides ties.")
@@ -105,6 +102,9 @@ def command(
     With a changed workload among the files, or a flag that changes nodes, it answers for the cluster after
     a rehearsal, as `simulate` plays it.
 
+    With only a history for -f, it tells the life of a pod, even one that is gone, or of a workload's pod that
+    waited longest. Add --at to ask about one moment instead.
+
     It works for pods of any scheduler, and only reads. Exits with 1 if something is stuck, 2 on an error,
     and otherwise 0.
     """
@@ -121,6 +121,12 @@ def command(
         raise click.UsageError("Give a name or --selector, not both.")
     namespace, name = _split(pod)
     rehearsal_passes = True
+    if scheduler_url and (source.files or config != ConfigOptions() or call_extenders or changes):
+        raise click.UsageError("--scheduler-url uses that scheduler's own cluster and configuration.")
+    is_about_a_moment = source.at is not None or nodes or changes or source.at_hpa_max
+    if not is_about_a_moment and (lives := _lives(question, scheduler_url, namespace, name)):
+        show_lives(lives, output_format)
+        return
     if scheduler_url is None:
         snapshot, policy = question.load(namespace)
         if namespace.lower() in ("node", "nodes", "no") and not snapshot.store.get(POD, name, namespace):
@@ -136,13 +142,17 @@ def command(
             question.explain_workload(snapshot, policy, workload, verbose=verbose)
             return
         outlook = question.outlook(snapshot, policy)
-        with output.progress("Running the scheduler's rules"):
-            result = outlook.explain(_pod_name(namespace, name, source), nodes=nodes)
+        asked = _pod_name(namespace, name, source)
+        try:
+            with output.progress("Running the scheduler's rules"):
+                result = outlook.explain(asked, nodes=nodes)
+        except UserError as error:
+            raise absent_then(source.history, source.at, asked, error) if source.history else error from None
         rehearsal_passes = outlook.passes
-    elif source.files or config != ConfigOptions() or call_extenders or changes:
-        raise click.UsageError("--scheduler-url uses that scheduler's own cluster and configuration.")
     else:
-        result = _ask_scheduler(scheduler_url, namespace or _default_namespace(source), name, nodes)
+        result = _ask_scheduler(
+            scheduler_url, namespace or _default_namespace(source), name, nodes, source.at
+        )
     if unknown := [answer.text for answer in result.answers if answer.fits is None and answer.name in nodes]:
         raise UserError(" ".join(unknown))
     if output_format:
@@ -151,6 +161,21 @@ def command(
         output.show(*render(result, history=history, only_answers=bool(nodes), verbose=verbose))
     if result.root_cause or result.state not in ("placed", "fits") or not rehearsal_passes:
         raise SystemExit(output.EXIT_PENDING)
+
+
+def _lives(question: ExplainFlags, url: str | None, prefix: str, name: str) -> PodHistory | None:
+    """Returns None unless a history is asked. `prefix` is what stands before the slash."""
+    from debug_scheduler.workloads.names import workload_kind
+
+    source, kind = question.source, workload_kind(prefix)
+    namespace = "" if kind else prefix
+    if prefix.lower() in ("node", "nodes", "no"):
+        return None
+    if url:
+        return lives_on_page(url, kind, namespace or _default_namespace(source), name)
+    return (
+        lives_in_file(question, kind, _pod_name(namespace, name, source)) if source.is_only_history else None
+    )
 
 
 def _split(written: str) -> tuple[str, str]:
@@ -179,45 +204,13 @@ def _pod_name(namespace: str, name: str, source: Source) -> PodName:
     return PodName(name, home, or_elsewhere=bool(searches_all) and not namespace)
 
 
-def _ask_scheduler(url: str, namespace: str, name: str, nodes: tuple[str, ...]) -> Explanation:
-    import asyncio
-    import os
-    from urllib.parse import quote
+def _ask_scheduler(
+    url: str, namespace: str, name: str, nodes: tuple[str, ...], at: float | None
+) -> Explanation:
+    from datetime import UTC, datetime
 
-    import aiohttp
-    import pydantic
-
-    from debug_scheduler.model.text import clip
     from debug_scheduler.reports.explanation import Explanation
 
-    if not url.startswith(("http://", "https://")):
-        raise UserError(f"--scheduler-url must start with http:// or https://, got {url!r}")
-    address = f"{url.rstrip('/')}/api/v1/pods/{quote(namespace, safe='')}/{quote(name, safe='')}/explanation"
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
-
-    async def fetch() -> tuple[int, bytes]:
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        query = [("node", node) for node in nodes]
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_PATIENCE)) as session,
-            session.get(address, params=query, headers=headers, allow_redirects=False) as reply,
-        ):
-            body = bytearray()
-            async for chunk in reply.content.iter_any():
-                body += chunk
-                if len(body) > _LARGEST_REPLY:
-                    raise UserError(f"{url}: the reply is larger than {_LARGEST_REPLY // 2**20} MiB")
-            return reply.status, bytes(body)
-
-    try:
-        status, body = asyncio.run(fetch())
-    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-        raise UserError(f"cannot reach the scheduler at {url}: {error or 'it did not answer'}") from None
-    if status == 401:
-        raise UserError(f"{url} {'refused the' if token else 'needs a'} token in {TOKEN_VARIABLE}")
-    if status != 200:
-        raise UserError(f"{address} answered {status}: {clip(body.decode(errors='replace').strip(), 300)}")
-    try:
-        return Explanation.model_validate_json(body)
-    except pydantic.ValidationError:
-        raise UserError(f"{address} did not answer with a debug-scheduler/v1 Explanation") from None
+    query = [("node", node) for node in nodes]
+    query += [] if at is None else [("at", datetime.fromtimestamp(at, UTC).isoformat())]
+    return ask_page(url, ["pods", namespace, name, "explanation"], query, Explanation)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import click
 
 from debug_scheduler.cli import output
+from debug_scheduler.errors import UserError
 
 if TYPE_CHECKING:
     from debug_scheduler.kube.credentials import Credentials
@@ -38,6 +39,20 @@ class InputFile(click.Path):
                 both = " and ".join(each.get_error_hint(ctx) for each in (first, param))
                 raise click.UsageError(f"{both} cannot both read standard input.", ctx)
         return super().convert(value, param, ctx)
+
+
+class Time(click.ParamType[float]):
+    """A time as people type it, in seconds since the epoch."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        from debug_scheduler.objects.history.times import parse_time
+
+        try:
+            return parse_time(value)
+        except UserError as error:
+            self.fail(str(error), param, ctx)
 
 
 CONFIG_FILE = InputFile(path_type=Path)
@@ -81,6 +96,7 @@ class Source:
     at_hpa_max: bool = False
     no_autoscaler: bool = False
     node_types: str | None = None
+    at: float | None = None
 
     def __post_init__(self) -> None:
         if self.helm_release and not self.files:  # It would be an empty release, and delete everything.
@@ -89,6 +105,17 @@ class Source:
     @property
     def uses_cluster(self) -> bool:
         return self.live or not self.files or bool(self.context or self.kubeconfig)
+
+    @functools.cached_property
+    def history(self) -> str | None:
+        """The file that is a history, if one is."""
+        from debug_scheduler.objects.history.database import is_history
+
+        return next(filter(is_history, self.files), None)
+
+    @property
+    def is_only_history(self) -> bool:
+        return bool(self.history) and not (self.files[1:] or self.uses_cluster)
 
     @functools.cached_property
     def credentials(self) -> Credentials:
@@ -117,9 +144,13 @@ class Source:
         import gc
 
         from debug_scheduler.documents.reading import without_gc
+        from debug_scheduler.objects.clock import seconds_of
+        from debug_scheduler.objects.history.times import local_time
         from debug_scheduler.objects.reading import Manifests
         from debug_scheduler.simulator.inputs import ClusterInput
 
+        if self.at is not None and not self.history:
+            raise click.UsageError("--at needs a history: give -f the file that `record FILE.db` keeps.")
         cluster, manifests = ClusterInput(), Manifests()
         with without_gc():
             if self.uses_cluster:
@@ -133,7 +164,9 @@ class Source:
                     )
             if self.files:
                 with output.progress("Reading files"):
-                    manifests.read_files(self.files)
+                    manifests.read_files(self.files, self.at)
+        if self.history and (taken_at := seconds_of(manifests.taken_at)):
+            output.note(f"This is the cluster as it was at {local_time(taken_at)}.")
 
         def admit(choice: VersionChoice | None, *, again: bool) -> ClusterInput:
             snapshot = cluster.under(choice) if choice else cluster
@@ -196,8 +229,11 @@ _CLUSTER = (
 )
 _FILES = (
     files_option(
-        "Manifests or a snapshot: a file, a folder, or - for standard input. Repeatable. "
+        "Manifests, a snapshot or a history: a file, a folder, or - for standard input. Repeatable. "
         "Without it, the cluster is read."
+    ),
+    click.option(
+        "--at", type=Time(), help="With a history: the cluster as it was then, such as 03:00 or '2h ago'."
     ),
     click.option(
         "--live",

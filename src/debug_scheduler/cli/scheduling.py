@@ -75,6 +75,25 @@ def policy_for(
     return policy
 
 
+def policies_for(config: ConfigOptions) -> Callable[[ClusterInput], Policy]:
+    """Returns what gives the policy for each moment of a history, whose own may change over time."""
+    from debug_scheduler.api import load_policy
+
+    loaded: dict[str, Policy] = {}
+
+    def policy_at(given: ClusterInput) -> Policy:
+        key = "" if config.path else repr((given.scheduler_config, given.origin))  # A file may be a pipe.
+        if key not in loaded:
+            features = config.choice.features(given.origin)
+            loaded[key] = load_policy(
+                config.path, given, knobs=config.knobs, features=features, plugins=config.plugins
+            )
+            output.warn(*loaded[key].settings.warnings)
+        return loaded[key]
+
+    return policy_at
+
+
 def start_of(run: RunOptions, given: ClusterInput, policy: Policy) -> Start:
     """Returns the cluster to schedule on, and warns of what the changes to its nodes leave."""
     from debug_scheduler.model.kinds import NODE

@@ -9,7 +9,7 @@ import click
 from debug_scheduler.cli import output
 from debug_scheduler.cli.config_options import ConfigOptions, config_options
 from debug_scheduler.cli.options import Source, source_options
-from debug_scheduler.cli.scheduling import policy_for
+from debug_scheduler.cli.scheduling import policies_for, policy_for
 
 if TYPE_CHECKING:
     import asyncio
@@ -24,24 +24,33 @@ listen_option = click.option(
 
 @click.command("ui")
 @listen_option
+@click.option(
+    "--wait", is_flag=True, help="Wait for the history to begin, as beside a recorder that is starting."
+)
 @source_options
 @config_options
-def command(ui_listen: str | None, source: Source, config: ConfigOptions) -> None:
+def command(ui_listen: str | None, wait: bool, source: Source, config: ConfigOptions) -> None:
     """Browse decisions in a web page, read-only.
 
-    It follows your cluster on your own credentials, for the pods of any scheduler. With -f it shows files.
+    It follows your cluster on your own credentials, for the pods of any scheduler. With -f it shows files,
+    or a history at any of its times.
     """
 
     from debug_scheduler.kube.tasks import first_to_end
     from debug_scheduler.live.process import run_until_signalled
     from debug_scheduler.logs import configure_logging
+    from debug_scheduler.web.archive import Archive
     from debug_scheduler.web.server import listen, serving
     from debug_scheduler.web.sources import Files, Watching
 
     configure_logging(level="warning")
     listener = listen(ui_listen)
-    backend: Files | Watching
-    if source.files:
+    backend: Archive | Files | Watching
+    if wait:
+        _wait_for_history(source.files)
+    if source.is_only_history:
+        backend = Archive(source.files[0], source.at, config.choice, policies_for(config))
+    elif source.files or source.at is not None:
         snapshot = source.load(config.choice)
         policy = policy_for(config, snapshot, call_extenders=False)
         output.warn(*policy.settings.warnings)
@@ -52,6 +61,7 @@ def command(ui_listen: str | None, source: Source, config: ConfigOptions) -> Non
 
     async def announce(stop: asyncio.Event) -> None:
         await backend.ready.wait()
+        await backend.at("")  # A bad file or time is refused now.
         click.echo(f"The page is at {listener.url}\nPress Ctrl-C to stop.")
         await stop.wait()
 
@@ -64,3 +74,14 @@ def command(ui_listen: str | None, source: Source, config: ConfigOptions) -> Non
                 await announce(stop)
 
     run_until_signalled(serve)
+
+
+def _wait_for_history(files: tuple[str, ...]) -> None:
+    import time
+
+    from debug_scheduler.objects.history.reading import has_begun
+
+    if len(files) != 1:
+        raise click.UsageError("--wait needs one history, given with -f.")
+    while not has_begun(files[0]):
+        time.sleep(1)

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from debug_scheduler.annotations.keys import REPLAYED
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation.fixes.trying import Fellows
 from debug_scheduler.explanation.groups import Standing, manifests_of, own_cause, standing_of
@@ -23,6 +24,14 @@ _PASSING = ("WaitsForQuota", "BehindInQueue")
 
 def explain(scheduler: Scheduler, pod: Pod, *, start: Start | None = None, **options: Any) -> Explanation:
     """`options` are those of `explain_alone`."""
+    result = _with_its_group(scheduler, pod, start, **options)
+    if REPLAYED in pod.annotations:
+        result.basis = "reconstruction"
+        result.basis_text = "A reconstruction: `replay` decided this afresh, and it may not be what happened."
+    return result
+
+
+def _with_its_group(scheduler: Scheduler, pod: Pod, start: Start | None, **options: Any) -> Explanation:
     start = start or Start.without_manifests(scheduler)
     is_waiting = bool(pod.manifest) and not (pod.node_name or pod.terminating or pod.finished)
     if not is_waiting or pod.uid in scheduler.cluster.pods or not (pod.group or pod.spec.gates):

@@ -1,10 +1,14 @@
 """A plugin's reason as a cause, and reading reasons back from what was recorded."""
 
+import re
 from typing import NamedTuple
 
+from debug_scheduler.engine.attempt import NO_NODES
 from debug_scheduler.engine.registry import BUILT_IN, REASONS
 from debug_scheduler.framework.reasons import Reason
 from debug_scheduler.model.text import clip
+
+_NO_FIT = re.compile(r"0/\d+ nodes are available: (.*?)\.(?: |$)", re.DOTALL)
 
 
 class Why(NamedTuple):
@@ -29,6 +33,15 @@ def recognised(plugin: str, message: str) -> list[Why]:
     parts = [reason_in(text) for text in message.split(", ")]
     reasons = parts if all(parts) else [reason_in(message) or Reason("", message)]
     return [Why(plugin, reason) for reason in reasons if reason]
+
+
+def causes_in(message: str) -> list[Why]:
+    """Returns the reasons in a scheduler's "0/3 nodes are available", without their counts."""
+    if message == NO_NODES:
+        return [Why("", Reason("NoNodes", message, "there are no nodes"))]
+    found = _NO_FIT.match(message)
+    reasons = filter(None, re.split(r"(?:^|, )\d+ ", found[1])) if found else ()
+    return [why for reason in reasons for why in recognised("", reason)]
 
 
 def with_code(code: str) -> Why:

@@ -103,6 +103,23 @@ def _standing_now(result: Explanation) -> str:
     return f"which ranks {own.rank:,} of the {result.ranking.scored:,} nodes that fit it now"
 
 
+def why_there(result: Explanation) -> str:
+    """Returns why a pod got its node, from an explanation of the moment at which it was bound."""
+    ranking = result.ranking
+    own = next((each for each in ranking.nodes if each.name == result.node), None) if ranking else None
+    rows = result.filtering.rows if result.filtering else ()
+    if ranking and own and own.rank > 1:
+        return (
+            f"We cannot tell why: {own.name} ranks {own.rank:,} of the {ranking.scored:,} nodes that fit. "
+            "The scheduler may have scored only some nodes, had other pods in flight, or had other settings."
+        )
+    if result.basis != "record" and not own and not any(row.name == result.node and row.fits for row in rows):
+        return f"We cannot tell why: by the rules that we can check, it did not fit on {result.node}."
+    margin = f" {ranking.margin.text}" if ranking and ranking.margin and ranking.margin.points else ""
+    standing = _standing(result).replace("that fits", "that fit")
+    return f"It went to {result.node}, {standing}.{margin}"
+
+
 def basis_text(result: Explanation) -> str:
     record = result.record
     if result.basis == "record" and record is not None:

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import math
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import msgspec
 
@@ -26,13 +27,14 @@ from debug_scheduler.model.text import clip
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import Version
 from debug_scheduler.objects import events
-from debug_scheduler.objects.autoscaler_status import STATUS_NAME, node_groups_in
+from debug_scheduler.objects.autoscaler_status import PROGRAM, STATUS_NAME, node_groups_in
 from debug_scheduler.objects.recording import change_line, deletion_line, header_line, synced_line
 from debug_scheduler.objects.schema import Manifest, scrubbed
 from debug_scheduler.objects.store import changed, controller_of, key_of
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.workloads.registry import type_named
 
+T = TypeVar("T")
 Progress = Callable[[str], None]
 ObjectKey = tuple[Kind, str, str]  # With the namespace and the name.
 
@@ -57,49 +59,54 @@ async def read_cluster(api: Api, namespace: str = "", progress: Progress = lambd
     async def read(kind: Kind, scope: str) -> list[Manifest]:
         nonlocal count
         found: list[Manifest] = []
-        selector = f"metadata.namespace!={kinds.HEARTBEAT_NAMESPACE}" if kind is kinds.LEASE else ""
-        async for page in api.list_pages(kind, scope, selector):
+        async for page in api.list_pages(kind, scope, kinds.field_selector_for(kind)):
             manifests = (_manifest(kind, item) for item in page.items)
             found += filter(events.is_relevant, manifests) if kind is kinds.EVENT else manifests
             count += len(page.items)
             progress(f"Reading the cluster: {count:,} objects")
         return events.newest(found) if kind is kinds.EVENT else found
 
-    versions = await served_versions(api)
-    context_gaps: dict[Kind, Unseen] = {}
+    try:
+        deciding, (context, gaps) = await asyncio.gather(
+            asyncio.gather(*(read(kind, scope) for kind, scope in scopes.items())),
+            read_context(api, namespace, read),
+        )
+    except ApiError as error:
+        raise UserError(f"cannot read the cluster: {error}") from None
+    unseen += gaps
+    objects = (each for found in (*deciding, *context) for each in found)
+    given = ClusterInput.from_server(
+        objects, unseen=unseen, taken_at=taken_at, version=await read_version(api)
+    )
+    return await with_node_groups(api, given)
 
-    async def read_context(kind: Kind) -> list[Manifest]:
-        """No failure here costs the answer."""
+
+async def read_context(
+    api: Api, namespace: str, read: Callable[[Kind, str], Awaitable[T]]
+) -> tuple[list[T], list[Unseen]]:
+    """Calls `read` for each served kind that only explanations need. A failure is a gap, and no error."""
+    versions = await served_versions(api)
+    gaps: dict[Kind, Unseen] = {}
+
+    async def read_kind(kind: Kind) -> list[T]:
         if (served := await as_served(api, kind, versions) if kind.optional else kind) is None:
             return []
         for scope in ("", namespace)[: 1 + kind.namespaced]:
             try:
-                return await read(served, scope)
+                return [await read(served, scope)]
             except ApiError as error:
                 cause = f"{'not allowed' if error.status == 403 else 'failed'} to list {kind.plural}"
-                context_gaps[kind] = Unseen(
-                    kind.name, cause, namespace if kind.namespaced and not scope else None
-                )
+                gaps[kind] = Unseen(kind.name, cause, namespace if kind.namespaced and not scope else None)
         return []
 
-    try:
-        lists = await asyncio.gather(
-            *(read(kind, scope) for kind, scope in scopes.items()), *map(read_context, kinds.CONTEXT)
-        )
-    except ApiError as error:
-        raise UserError(f"cannot read the cluster: {error}") from None
-    unseen += [context_gaps[kind] for kind in kinds.CONTEXT if kind in context_gaps]
-    objects = (each for found in lists for each in found)
-    given = ClusterInput.from_server(
-        objects, unseen=unseen, taken_at=taken_at, version=await read_version(api)
-    )
-    return await _with_node_groups(api, given)
+    found = await asyncio.gather(*map(read_kind, kinds.CONTEXT))
+    return [each for part in found for each in part], [gaps[kind] for kind in kinds.CONTEXT if kind in gaps]
 
 
-async def _with_node_groups(api: Api, given: ClusterInput) -> ClusterInput:
+async def with_node_groups(api: Api, given: ClusterInput) -> ClusterInput:
     """cluster-autoscaler keeps its status beside its pods. A managed one has none, and uses kube-system."""
     pods = map(key_of, given.store.all(kinds.POD))
-    homes = sorted({namespace for namespace, name in pods if "cluster-autoscaler" in name})
+    homes = sorted({namespace for namespace, name in pods if PROGRAM in name})
     for namespace in dict.fromkeys(("kube-system", *homes[:3])):
         with contextlib.suppress(ApiError):
             if found := await find(api, kinds.CONFIG_MAP, namespace, STATUS_NAME):

@@ -36,28 +36,31 @@ class _Release(NamedTuple):
 
 
 def with_policy_in_force(credentials: Credentials, given: ClusterInput) -> ClusterInput:
+    """`read_policy_in_force`, for callers with no event loop."""
+
+    async def read() -> ClusterInput:
+        async with Api(credentials, read_only=True) as api:
+            return await read_policy_in_force(api, given)
+
+    return asyncio.run(read())
+
+
+async def read_policy_in_force(api: Api, given: ClusterInput) -> ClusterInput:
     """Other schedulers' pods get a first profile of the defaults, unless a release serves them too."""
     installed = list(_releases(given))
     usual = _Release(POLICY_CONFIG_MAP.removesuffix("-policy"), [f"--policy-configmap={POLICY_CONFIG_MAP}"])
     documents, warnings = [], []
-
-    async def read() -> None:
-        async with Api(credentials, read_only=True) as api:
-            for release in installed or [usual]:
-                name = f"the scheduler {release.config_map}"
-                try:
-                    documents.extend(await _policy_of(api, release, given))
-                except (ApiError, UserError) as error:
-                    if installed or isinstance(error, UserError):
-                        warnings.append(
-                            f"the policy of {name} cannot be read, so the defaults decide: {error}"
-                        )
-                if plugins := release.values("--plugin"):
-                    warnings.append(
-                        f"{name} runs {listed(plugins)}; unless --plugin names them, placement may differ"
-                    )
-
-    asyncio.run(read())
+    for release in installed or [usual]:
+        name = f"the scheduler {release.config_map}"
+        try:
+            documents.extend(await _policy_of(api, release, given))
+        except (ApiError, UserError) as error:
+            if installed or isinstance(error, UserError):
+                warnings.append(f"the policy of {name} cannot be read, so the defaults decide: {error}")
+        if plugins := release.values("--plugin"):
+            warnings.append(
+                f"{name} runs {listed(plugins)}; unless --plugin names them, placement may differ"
+            )
     names = {pod["spec"].get("schedulerName") for pod in given.store.all(kinds.POD)}
     given = replace(given, warnings=given.warnings + tuple(warnings) * bool(names - {"default-scheduler"}))
     if not documents:

@@ -40,6 +40,10 @@ class Sink(Protocol):
         """The sink now holds exactly what the server held at this resource version."""
         return
 
+    def failed(self, error: ApiError) -> None:
+        """A list or a watch has failed, so the next changes may come late."""
+        return
+
 
 class _Metadata(msgspec.Struct, rename="camel", gc=False):
     resource_version: str
@@ -112,6 +116,7 @@ class Reflector:
                     log.info("Listing again", kind=self.kind.plural, reason=error.message)
                     self._version = ""
                 else:
+                    self._sink.failed(error)
                     self._outage.failed(error)
                     if error.reason == "BadAnswer":  # Resuming would meet the same line again.
                         self._version = ""

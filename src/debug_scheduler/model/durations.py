@@ -39,3 +39,15 @@ def go_duration(seconds: float) -> str:
     minutes, rest = divmod(nanos, 60 * 10**9)
     hours = f"{minutes // 60}h" if minutes >= 60 else ""
     return f"{hours}{f'{minutes % 60}m' if minutes else ''}{_decimal(rest, 9)}s"
+
+
+def lasting(seconds: float) -> str:
+    """Returns a length of time for reading, such as 0.4s, 45s, 20m 5s or 3d 2h."""
+    if seconds < 9.95:
+        return f"{max(seconds, 0):.1f}".removesuffix(".0") + "s"
+    left, parts = round(seconds), list[str]()
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        count, left = divmod(left, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return " ".join(filter(None, parts[:2]))

@@ -114,3 +114,8 @@ CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps", True)
 SECRET = Kind("Secret", "v1", "secrets", True)
 
 BY_NAME = {kind.name: kind for kind in (*DECIDING, *CONTEXT)}
+
+
+def field_selector_for(kind: Kind) -> str:
+    """Returns the selector that spares a list the objects which nothing reads."""
+    return f"metadata.namespace!={HEARTBEAT_NAMESPACE}" if kind is LEASE else ""

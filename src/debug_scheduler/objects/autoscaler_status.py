@@ -12,7 +12,8 @@ from debug_scheduler.model.records import Part
 from debug_scheduler.model.text import clip
 from debug_scheduler.objects.schema import Manifest
 
-STATUS_NAME = "cluster-autoscaler-status"
+PROGRAM = "cluster-autoscaler"  # Its pods have this in their names.
+STATUS_NAME = f"{PROGRAM}-status"
 _LONGEST_MESSAGE = 200
 _IN_A_REPORT = re.compile(
     r"Name:\s+(?P<name>\S+)\s+Health:\s+(?P<health>\w+)[^\n]*?"

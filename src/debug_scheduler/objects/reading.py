@@ -15,6 +15,8 @@ from debug_scheduler.model.version import Version
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects import device_betas, events
 from debug_scheduler.objects.autoscaler_status import NodeGroup, is_status, node_groups_in
+from debug_scheduler.objects.history.database import is_history
+from debug_scheduler.objects.history.reading import open_history
 from debug_scheduler.objects.schema import BUILT_IN_KINDS, Checker, Manifest, shallow
 from debug_scheduler.objects.store import Ref, clone, group_in, is_from_cluster, is_stored, kind_in
 from debug_scheduler.objects.strays import (
@@ -80,12 +82,17 @@ class Manifests:
         """Admission changes the objects."""
         return replace(self, objects=[(where, clone(manifest)) for where, manifest in self.objects])
 
-    def read_files(self, sources: Collection[reading.PathName]) -> None:
+    def read_files(self, sources: Collection[reading.PathName], at: float | None = None) -> None:
+        """A history gives the cluster as it was `at` that time, or else at its end."""
         empty, strays = [], []
         files, had_snapshot = list(reading.files_in(sources)), self.is_stripped
         for source in files:
             # A folder may hold a chart's values, or a support bundle's reports.
             name, is_in_folder = reading.display_name(source), source not in sources
+            if is_history(source):
+                with open_history(source, at) as history:
+                    self.add(history.snapshot_at(history.ended if at is None else at), name)
+                continue
             text = without_logs(reading.read_text(source))
             try:
                 parsed = reading.parse(text, name, warnings=self.warnings)

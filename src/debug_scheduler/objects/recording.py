@@ -20,6 +20,7 @@ from debug_scheduler.model.text import clip
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.model.version import Origin, Version, VersionSource
 from debug_scheduler.model.version_choice import newest_kubelet
+from debug_scheduler.objects.history.database import is_history
 from debug_scheduler.objects.reading import (
     API_VERSION,
     Manifests,
@@ -83,6 +84,10 @@ class Recording:
 def read_recording(source: reading.PathName) -> Recording:
     name, recording, manifests = reading.display_name(source), Recording(), Manifests()
     changes: list[RecordedChange] = []
+    if is_history(source):
+        raise UserError(
+            f"{name}: is a history, and `replay` plays JSON Lines; use `simulate -f {name} --at TIME`"
+        )
     text = reading.read_text(source)
     reading.check_values(text, name)
     for number, line in enumerate(io.StringIO(text, newline=None), 1):

@@ -46,7 +46,7 @@ def render(
     return lines
 
 
-def _line(text: str, indent: int = 0, style: str = "") -> RenderableType:
+def line(text: str, indent: int = 0, style: str = "") -> RenderableType:
     return Padding(_text(text, style), (0, 0, 0, indent), expand=False)
 
 
@@ -55,7 +55,7 @@ def _text(text: object, style: str = "") -> Text:
     return Text(printable(str(text)).replace("\n", "\\n"), style, overflow="fold")
 
 
-def _item(label: str, text: str, indent: int = 0, style: str = "") -> RenderableType:
+def item(label: str, text: str, indent: int = 0, style: str = "") -> RenderableType:
     """Wrapped lines hang under the text, not the label."""
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=len(label) < 30, overflow="fold")
@@ -65,15 +65,15 @@ def _item(label: str, text: str, indent: int = 0, style: str = "") -> Renderable
 
 
 def _head(result: Explanation, verbose: bool) -> Lines:
-    yield _line(result.verdict, style=f"bold {_COLOURS.get(result.state, 'yellow')}")
-    yield from (_item(label, text) for label, text in status_lines(result))
+    yield line(result.verdict, style=f"bold {_COLOURS.get(result.state, 'yellow')}")
+    yield from (item(label, text) for label, text in status_lines(result))
     if result.ranking and result.ranking.margin and result.ranking.margin.points:
-        yield _line(result.ranking.margin.text)
+        yield line(result.ranking.margin.text)
     details = list(result.focus.details) if result.focus else []
     if verbose and result.filtering and not result.filtering.feasible and result.state != "preempting":
         details += [detail for cause in result.filtering.causes for detail in cause.details if not details]
-    yield from map(_line, dict.fromkeys(details))
-    yield _line(result.basis_text, style="dim")
+    yield from map(line, dict.fromkeys(details))
+    yield line(result.basis_text, style="dim")
 
 
 def _evidence(result: Explanation, verbose: bool) -> Iterator[Lines]:
@@ -104,20 +104,20 @@ def _focus(focus: Focus) -> Lines:
     for details, names in by_details.items():
         if details:
             example = ", for example" if focus.count > len(focus.samples) else ""
-            yield _line(f"On {listed(names)}{example}:", style="bold")
-            yield from (_item("-", detail, 2) for detail in details)
+            yield line(f"On {listed(names)}{example}:", style="bold")
+            yield from (item("-", detail, 2) for detail in details)
     if focus.set_aside:
         parts = [f"{counted(each.count, 'node')} by {each.by}" for each in focus.set_aside]
-        yield _item("Set aside:", f"{listed(parts, most=len(parts))}.", style="dim")
+        yield item("Set aside:", f"{listed(parts, most=len(parts))}.", style="dim")
 
 
 def _ranking(ranking: Ranking, own: str) -> Lines:
     nodes = [node for index, node in enumerate(ranking.nodes) if index < _RANKED or node.name == own]
-    yield _line("Ranking", style="bold")
+    yield line("Ranking", style="bold")
     rows = [(str(node.rank), node.name, str(node.total)) for node in nodes]
     yield _table(("#", "NODE", "TOTAL"), rows, left=1)
     if ranking.scored > len(nodes):
-        yield _line(f"and {counted(ranking.scored - len(nodes), 'more node')}", 2, "dim")
+        yield line(f"and {counted(ranking.scored - len(nodes), 'more node')}", 2, "dim")
     if ranking.margin and ranking.margin.plugins:
         yield Text()
         yield from _margin(ranking.margin, ranking)
@@ -150,14 +150,14 @@ def _causes(filtering: Filtering, *, brief: bool) -> Lines:
     if not filtering.causes:
         return
     first_only = " (a record has only each node's first failure)" if filtering.basis == "record" else ""
-    yield _line(f"Nodes that do not fit{first_only}", style="bold")
+    yield line(f"Nodes that do not fit{first_only}", style="bold")
     if not filtering.groups or (brief and len(filtering.groups) > _GROUPS):
         for cause in filtering.causes[:_GROUPS]:
-            yield _item(f"{counted(cause.nodes, 'node')}:", cause.title, 2)
+            yield item(f"{counted(cause.nodes, 'node')}:", cause.title, 2)
         return
     for group in filtering.groups[:_GROUPS]:
         titles = " + ".join(cause.title for cause in group.causes)
-        yield _item(
+        yield item(
             f"{counted(group.count, 'node')}:",
             f"{titles} ({listed(group.nodes, group.count, 3 if group.count < 4 else 1)})",
             2,
@@ -169,10 +169,10 @@ def _causes(filtering: Filtering, *, brief: bool) -> Lines:
             by_details.setdefault(tuple(_details(sample.problems)), []).append(sample.name)
         for details, names in by_details.items():
             if details and group.count > len(names):
-                yield _line(f"on {listed(names)}{', for example' if group.count > len(samples) else ''}:", 4)
-            yield from (_item("-", detail, 4) for detail in details)
+                yield line(f"on {listed(names)}{', for example' if group.count > len(samples) else ''}:", 4)
+            yield from (item("-", detail, 4) for detail in details)
     if rest := filtering.ungrouped + sum(group.count for group in filtering.groups[_GROUPS:]):
-        yield _line(f"and {counted(rest, 'node')} with other causes; ask about one with --node", 2, "dim")
+        yield line(f"and {counted(rest, 'node')} with other causes; ask about one with --node", 2, "dim")
 
 
 def _details(problems: list[Problem]) -> list[str]:
@@ -180,59 +180,57 @@ def _details(problems: list[Problem]) -> list[str]:
 
 
 def _evictions(preemption: Preemption) -> Lines:
-    yield _line(f"Preemption on {preemption.node}", style="bold")
+    yield line(f"Preemption on {preemption.node}", style="bold")
     for victim in preemption.victims[:10]:
         frees = listed([f"{value} {name}" for name, value in victim.frees.items()])
         text = f"evicts {victim.pod} (priority {victim.priority}){f', freeing {frees}' if frees else ''}"
-        yield _item("-", text, 2)
+        yield item("-", text, 2)
     if preemption.victims[10:]:
-        yield _item("-", f"and {len(preemption.victims) - 10:,} more", 2)
+        yield item("-", f"and {len(preemption.victims) - 10:,} more", 2)
     if preemption.broken_budgets:
         text = f"{listed(preemption.broken_budgets)}. A disruption budget does not stop preemption."
-        yield _item("Broken budget:", text, 2, "yellow")
+        yield item("Broken budget:", text, 2, "yellow")
     if preemption.why_node:
-        yield _item("Why that node:", preemption.why_node, 2)
-        yield _item(
+        yield item("Why that node:", preemption.why_node, 2)
+        yield item(
             "Why those pods:" if preemption.victims[1:] else "Why that pod: ", preemption.why_victims, 2
         )
 
 
 def _outlook(result: Explanation) -> Lines:
     if result.waiting:
-        yield _item("Will waiting help?", result.waiting.text, style="bold")
+        yield item("Will waiting help?", result.waiting.text, style="bold")
     if result.preemption and not result.preemption.victims:
         label = "Preemption:" if result.preemption.node else "Can it preempt?   "
-        yield _item(
-            label, f"{'' if result.preemption.node else 'No. '}{result.preemption.text}", style="bold"
-        )
+        yield item(label, f"{'' if result.preemption.node else 'No. '}{result.preemption.text}", style="bold")
 
 
 def _fixes(result: Explanation, verbose: bool) -> Lines:
     if step := own_next_step(result):
-        yield _item("Next step:", step, style="bold")
+        yield item("Next step:", step, style="bold")
     if result.root_cause and result.root_cause.command:
         yield Unwrapped(f"  {printable(result.root_cause.command)}")
     if not result.fixes:
         return
     title = "To avoid the eviction" if result.state == "preempting" else "Fixes"
-    yield _line(f"{title} (each was tried)", style="bold")
+    yield line(f"{title} (each was tried)", style="bold")
     shown = result.fixes if verbose else result.fixes[:_FIXES]
     for number, fix in enumerate(shown, 1):
-        yield _item(f"{number}.", capitalised("; and ".join(fix.changes)), 2)
-        yield _line(effect_of(fix, result), 5, "dim")
+        yield item(f"{number}.", capitalised("; and ".join(fix.changes)), 2)
+        yield line(effect_of(fix, result), 5, "dim")
         if verbose or number == 1:
             yield from (Unwrapped(f"     {printable(command)}") for command in fix.commands)
     if not verbose and result.focus:
         more = f"{counted(len(result.fixes) - len(shown), 'more fix', 'more fixes')}, " * (
             shown != result.fixes
         )
-        yield _line(f"--verbose has {more}all the commands and every node's causes.", style="dim")
+        yield line(f"--verbose has {more}all the commands and every node's causes.", style="dim")
 
 
 def first_fix(result: Explanation) -> Lines:
     """What follows from the root cause's next step, if that is a fix that was tried."""
     if fix := result.next_fix:
-        yield _line(effect_of(fix, result), 2, "dim")
+        yield line(effect_of(fix, result), 2, "dim")
         yield from (Unwrapped(f"  {printable(command)}") for command in fix.commands)
 
 
@@ -279,10 +277,10 @@ def effect_of(fix: Fix, result: Explanation) -> str:
 
 def _record(record: Record) -> Lines:
     if record.message:
-        yield _line(
+        yield line(
             f"The scheduler's own words (a record{f', {record.time}' if record.time else ''})", style="bold"
         )
-        yield _line(clip(record.message, 2000), 2)
+        yield line(clip(record.message, 2000), 2)
 
 
 def _objections(record: Record) -> list[str]:
@@ -301,32 +299,32 @@ def _outsiders(source: Record | Explanation, basis: str, words: list[str]) -> Li
         for url, reply in by_url.items()
     ]
     if others := [*words, *replies, *(f"{key}: {value}" for key, value in source.custom.items())]:
-        yield _line(f"From plugins and extenders ({basis})", style="bold")
-        yield from (_item("-", clip(text, 240), 2) for text in others[:12])
+        yield line(f"From plugins and extenders ({basis})", style="bold")
+        yield from (item("-", clip(text, 240), 2) for text in others[:12])
 
 
 def _answer(answer: NodeAnswer) -> Lines:
     if answer.recorded:
-        yield _item("Then (record):", answer.recorded, style="bold")
-        yield _item("Now (reconstruction):", answer.text, style="bold")
+        yield item("Then (record):", answer.recorded, style="bold")
+        yield item("Now (reconstruction):", answer.text, style="bold")
     else:
-        yield _line(answer.text, style="bold")
+        yield line(answer.text, style="bold")
     for problem in answer.problems:
-        yield from (_item("-", detail, 2) for detail in problem.details)
+        yield from (item("-", detail, 2) for detail in problem.details)
     if answer.margin:
-        yield _line(answer.margin.text, 2)
+        yield line(answer.margin.text, 2)
         if answer.margin.plugins:
             yield from _margin(answer.margin)
 
 
 def _history(result: Explanation) -> Lines:
     if not result.history:
-        yield _line("No attempts are recorded on this pod.", style="bold")
+        yield line("No attempts are recorded on this pod.", style="bold")
         return
-    yield _line("Attempts (a record, oldest first)", style="bold")
+    yield line("Attempts (a record, oldest first)", style="bold")
     for number, attempt in enumerate(result.history, 1):
-        yield _item(f"{number}.", f"{attempt.time} {attempt.text}".strip(), 2)
-        yield from (_item("changed:", change, 5, "dim") for change in attempt.changes)
+        yield item(f"{number}.", f"{attempt.time} {attempt.text}".strip(), 2)
+        yield from (item("changed:", change, 5, "dim") for change in attempt.changes)
 
 
 def _caveats(result: Explanation) -> Lines:
@@ -335,11 +333,11 @@ def _caveats(result: Explanation) -> Lines:
         reach = f" (only outside namespace {gap.namespace})" if gap.namespace else ""
         by_reach.setdefault(reach, []).append(gap.kind)
     for reach, kinds in by_reach.items():
-        yield _item("Could not see:", ", ".join(kinds) + reach, style="yellow")
+        yield item("Could not see:", ", ".join(kinds) + reach, style="yellow")
     for note in result.notes:
-        yield _item("Note:", note, style="yellow")
+        yield item("Note:", note, style="yellow")
     if result.version_text:
-        yield _line(result.version_text, style="dim")
+        yield line(result.version_text, style="dim")
 
 
 def status_lines(result: Explanation) -> Iterator[tuple[str, str]]:

@@ -177,15 +177,19 @@ class ClusterInput:
     def _knows_its_version(self) -> bool:
         return self.origin.source not in (VersionSource.NODES, VersionSource.DEFAULT)
 
-    def dump(
-        self, output: str = "json", *, results: bool = True, keep_annotations: Iterable[str] = ()
-    ) -> Iterator[bytes]:
-        """Yields format version 1 in pieces: what scheduling reads, and annotations with these prefixes."""
+    def header(self) -> Manifest:
+        """Returns a snapshot's fields other than `items`."""
         header: Manifest = {"apiVersion": API_VERSION, "kind": "Snapshot", "takenAt": self.taken_at}
         header["kubernetesVersion"] = self._knows_its_version and str(self.origin.version)
         unseen = list(map(str, (*self.store.unseen, *self.store.unseen_context)))
         header |= {"unseen": unseen, "schedulerConfig": public_document(self.scheduler_config)}
-        header = {key: value for key, value in header.items() if value}
+        return {key: value for key, value in header.items() if value}
+
+    def dump(
+        self, output: str = "json", *, results: bool = True, keep_annotations: Iterable[str] = ()
+    ) -> Iterator[bytes]:
+        """Yields format version 1 in pieces: what scheduling reads, and annotations with these prefixes."""
+        header = self.header()
         prefixes = (keep_annotations,) if isinstance(keep_annotations, str) else tuple(keep_annotations)
         items = itertools.chain(
             (exported(self.store, manifest, results, prefixes) for manifest in self.store),

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from debug_scheduler.engine.scheduler import Scheduler
+from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.blind_spots import unusable_plugins
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.groups import manifests_of
@@ -53,6 +54,7 @@ class Backend:
 
     title = ""  # Says what the pages show.
     is_live = True
+    moment: float | None = None  # Of a history.
 
     def __init__(self, scheduler: Scheduler, lock: StateLock) -> None:
         self.scheduler, self.lock = scheduler, lock
@@ -65,6 +67,12 @@ class Backend:
         self._tried: dict[tuple[str, str], str] = {}
         self._one_at_a_time = asyncio.Lock()
         self._rested_at, self._decisions = 0.0, 0
+
+    async def at(self, written: str) -> "Backend":
+        """Returns the backend for the time that a request names. Only a history has others."""
+        if written:
+            raise UserError("this page has no history, so it cannot show another time")
+        return self
 
     async def pod(self, namespace: str, name: str) -> Pod | None:
         """With its manifest, which the scheduler does not keep for a placed pod."""

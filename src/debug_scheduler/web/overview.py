@@ -10,7 +10,7 @@ from debug_scheduler.annotations.waiting import read_wait
 from debug_scheduler.cluster.arrays import Ints
 from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.engine.scheduler import Scheduler
-from debug_scheduler.explanation.reasons import recognised
+from debug_scheduler.explanation.reasons import causes_in
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.text import clip
@@ -21,7 +21,6 @@ from debug_scheduler.web.search import Term, meets, terms_of, unmet_by_node
 PAGE_SIZE = 25
 _CAUSES, _PODS_OF_A_CAUSE, _PODS_OF_THE_CAUSE = 20, 8, 500
 _FIRST = ("cpu", "memory", "pods")
-_NO_FIT = re.compile(r"0/\d+ nodes are available: (.*?)\.(?: |$)", re.DOTALL)
 
 
 @dataclass
@@ -139,11 +138,7 @@ def overview_of(inventory: ClusterCopy, search: str = "", page: int = 1, cause: 
 @functools.lru_cache(maxsize=1024)
 def cause_in(message: str) -> str:
     """The reasons in a scheduler's message, without the counts, so that pods that are stuck alike agree."""
-    found = _NO_FIT.match(message)
-    if not found:
-        return clip(message, 200)
-    reasons = filter(None, re.split(r"(?:^|, )\d+ ", found[1]))
-    return clip("; ".join(sorted({why.title for reason in reasons for why in recognised("", reason)})), 300)
+    return clip("; ".join(sorted({why.title for why in causes_in(message)})), 300) or clip(message, 200)
 
 
 def _cause_of(pod: Pod, inventory: ClusterCopy) -> str:

@@ -18,10 +18,11 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.reports.explanation import Explanation
 from debug_scheduler.sandbox.masking import masked
 from debug_scheduler.sandbox.session import SandboxSession
+from debug_scheduler.web.archive import Archive
 from debug_scheduler.web.backend import Backend
 from debug_scheduler.web.overview import Overview, overview_of
 from debug_scheduler.web.pairs import pair_of
-from debug_scheduler.web.rendering import Renderer, json_response
+from debug_scheduler.web.rendering import BACKEND, Renderer, json_response
 from debug_scheduler.web.scores import bars_of, reweighted
 from debug_scheduler.web.traces import trace_document
 from debug_scheduler.web.workloads import workload_view
@@ -53,8 +54,10 @@ def config_context(settings: Settings, own: Sequence[str] = ()) -> dict[str, Any
 
 
 class Pages:
-    def __init__(self, backend: Backend, renderer: Renderer, session: SandboxSession | None = None) -> None:
-        self._backend, self._renderer, self._session = backend, renderer, session
+    def __init__(
+        self, source: Backend | Archive, renderer: Renderer, session: SandboxSession | None = None
+    ) -> None:
+        self._source, self._renderer, self._session = source, renderer, session
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -68,21 +71,28 @@ class Pages:
             web.get("/api/v1/config", self.config),
         ]
 
+    async def _backend(self, request: web.Request) -> Backend:
+        if BACKEND not in request:
+            request[BACKEND] = await self._source.at(request.query.get("at", "").strip())
+        return request[BACKEND]
+
     async def cluster_page(self, request: web.Request) -> web.Response:
+        backend = await self._backend(request)
         is_narrowed = any(request.query.get(key, "").strip() for key in ("q", "cause", "page"))
         cluster = await self._overview(request)
         # A large cluster's survey takes seconds, so the page goes without and gets it when it next asks.
         is_small = cluster.placed_count + cluster.pending_count <= _PODS_WORTH_WAITING_FOR
-        survey = None if is_narrowed else await self._backend.surveyor.survey(waits=is_small)
+        survey = None if is_narrowed else await backend.surveyor.survey(waits=is_small)
         return await self._renderer.page(
             request, "cluster.html", cluster=cluster, survey=survey, is_narrowed=is_narrowed
         )
 
     async def workload_page(self, request: web.Request) -> web.Response:
+        backend = await self._backend(request)
         namespace, written, name = (request.match_info[key] for key in ("namespace", "kind", "name"))
         if (kind := workload_kind(written)) is None:
             raise web.HTTPNotFound(text=f"There are no pages for the kind {written}.")
-        surveyor = self._backend.surveyor
+        surveyor = backend.surveyor
         if (survey := await surveyor.survey()) is None:
             raise (
                 UserError(surveyor.problem)
@@ -98,35 +108,40 @@ class Pages:
         return await json_response((await self._overview(request)).model_dump)
 
     async def config_page(self, request: web.Request) -> web.Response:
+        backend = await self._backend(request)
         context = config_context(
-            self._backend.scheduler.settings, self._session.own_profiles if self._session else ()
+            backend.scheduler.settings, self._session.own_profiles if self._session else ()
         )
         return await self._renderer.page(request, "config.html", problem="", **context)
 
     async def config(self, request: web.Request) -> web.Response:
-        settings = self._backend.scheduler.settings
+        backend = await self._backend(request)
+        settings = backend.scheduler.settings
         return await json_response(lambda: effective(settings))
 
     async def explanation(self, request: web.Request) -> web.Response:
+        backend = await self._backend(request)
         nodes = request.query.getall("node", [])
         if len(nodes) > _MOST_NODES:
             raise web.HTTPBadRequest(text=f"Ask about at most {_MOST_NODES} nodes at once.")
         limit = whole_number("limit", request.query.get("limit", str(JSON_ROWS)), 2, MOST_ROWS)
-        answer = await self._backend.answer(await self._pod(request), nodes, limit)
+        answer = await backend.answer(await self._pod(request), nodes, limit)
         return await json_response(answer.explanation.model_dump)
 
     async def trace(self, request: web.Request) -> web.Response:
+        backend = await self._backend(request)
         pod = await self._pod(request)
-        if self._backend.traces is None:
+        if backend.traces is None:
             raise web.HTTPNotFound(text="Only the scheduler's own page has traces: see run --ui-listen.")
-        trace = self._backend.trace_of(pod)
+        trace = backend.trace_of(pod)
         if trace is None:
             raise web.HTTPGone(text=f"The trace of {pod} has expired, or this process has not tried the pod.")
         return await json_response(lambda: masked(trace_document(trace)))
 
     async def pod_page(self, request: web.Request) -> web.Response:
+        backend = await self._backend(request)
         query, (namespace, name) = request.query, (request.match_info[key] for key in ("namespace", "name"))
-        if (pod := await self._backend.pod(namespace, name)) is None:
+        if (pod := await backend.pod(namespace, name)) is None:
             return await self._departed_page(request, namespace, name)
         limit = whole_number("limit", query.get("limit", str(PAGE_ROWS)), 4, MOST_ROWS)
         weights = {
@@ -135,7 +150,7 @@ class Pages:
             if key.startswith(_WEIGHT)
         }
         asked = list(dict.fromkeys(filter(None, (query.get(side, "").strip() for side in "ab"))))
-        answer = await self._backend.answer(pod, asked, limit)
+        answer = await backend.answer(pod, asked, limit)
         result, board = answer.explanation, answer.board and reweighted(answer.board, weights)
         is_supposed = board is not answer.board
         ranking = board.ranking(limit, [*asked, result.node]) if board and is_supposed else result.ranking
@@ -154,16 +169,17 @@ class Pages:
             most_rows=MOST_ROWS,
             has_trace=result.record is not None and result.record.source == "trace",
             is_abridged=_is_abridged(result),
-            preemptions=self._backend.preemptions.of(pod),
+            preemptions=backend.preemptions.of(pod),
             labels=pod.labels,
             annotations=_annotations(pod),
         )
 
     async def _departed_page(self, request: web.Request, namespace: str, name: str) -> web.Response:
         """For a pod that is gone, while it is known who removed it."""
+        backend = await self._backend(request)
         taken, objects = (
-            self._backend.preemptions.that_took(f"{namespace}/{name}"),
-            await self._backend.objects(),
+            backend.preemptions.that_took(f"{namespace}/{name}"),
+            await backend.objects(),
         )
         told = None if taken or not objects else explain_if_deleted(objects, PodName(name, namespace))
         if not (taken or told):
@@ -173,18 +189,20 @@ class Pages:
         )
 
     async def _overview(self, request: web.Request) -> Overview:
+        backend = await self._backend(request)
         query = request.query
         page = whole_number("page", query.get("page", "1"), 1, 10**6)
-        inventory = await self._backend.inventory()
+        inventory = await backend.inventory()
         overview = await asyncio.to_thread(
             overview_of, inventory, query.get("q", ""), page, query.get("cause", "")
         )
-        overview.unseen = [str(gap) for gap in self._backend.unseen]
+        overview.unseen = [str(gap) for gap in backend.unseen]
         return overview
 
     async def _pod(self, request: web.Request) -> Pod:
+        backend = await self._backend(request)
         namespace, name = request.match_info["namespace"], request.match_info["name"]
-        pod = await self._backend.pod(namespace, name)
+        pod = await backend.pod(namespace, name)
         if pod is None:
             raise web.HTTPNotFound(text=f"There is no pod {name} in namespace {namespace}.")
         return pod

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -17,8 +18,12 @@ from debug_scheduler.model.words import counted, listed, sentence
 from debug_scheduler.reports.explanation_text import effect_of, own_next_step, status_lines
 from debug_scheduler.reports.plan_text import rounded, stranding
 from debug_scheduler.reports.triage import STAGES
+from debug_scheduler.web.archive import Archive
 from debug_scheduler.web.backend import Backend
 from debug_scheduler.workloads.names import workload_kind
+
+BACKEND = web.RequestKey("backend", Backend)
+_AT = ContextVar("at", default="")  # Every link of a page stays at the time that the page shows.
 
 
 def _shown(value: object) -> object:
@@ -27,13 +32,15 @@ def _shown(value: object) -> object:
 
 
 def _link(path: str, query: Mapping[str, object] = {}, **changes: object) -> str:
-    kept = {key: value for key, value in {**query, **changes}.items() if value not in ("", None)}
+    kept = {
+        key: value for key, value in {"at": _AT.get(), **query, **changes}.items() if value not in ("", None)
+    }
     return quote(path) + (f"?{urlencode(kept)}" if kept else "")
 
 
 def workload_path(kind: str, namespace: str, name: str) -> str:
     """Empty for a kind that has no page."""
-    return quote(f"/workloads/{namespace}/{kind.lower()}/{name}") if workload_kind(kind) else ""
+    return _link(f"/workloads/{namespace}/{kind.lower()}/{name}") if workload_kind(kind) else ""
 
 
 _TEMPLATES = jinja2.Environment(
@@ -69,15 +76,20 @@ _TEMPLATES.filters.update(
 
 
 class Renderer:
-    def __init__(self, backend: Backend, *, is_sandbox: bool) -> None:
-        self._backend, self._is_sandbox = backend, is_sandbox
+    def __init__(self, source: Backend | Archive, *, is_sandbox: bool) -> None:
+        self._source, self._is_sandbox = source, is_sandbox
 
     async def page(
         self, request: web.Request, template: str, *, status: int = 200, **context: Any
     ) -> web.Response:
         """The page's own text tells a polling browser whether it has changed."""
-        context |= {"backend": self._backend, "sandbox": self._is_sandbox, "path": request.path}
+        context |= {
+            "backend": request.get(BACKEND, self._source),
+            "sandbox": self._is_sandbox,
+            "path": request.path,
+        }
         context |= {"query": dict(request.query)}
+        _AT.set(request.query.get("at", "") if status == 200 else "")
         text = await asyncio.to_thread(lambda: _TEMPLATES.get_template(template).render(context))
         etag = f'"{hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]}"'
         if status == 200 and request.headers.get("If-None-Match") == etag:

@@ -19,8 +19,10 @@ from debug_scheduler.live.probes import parse_address
 from debug_scheduler.live.service import SchedulerService
 from debug_scheduler.model.permission import Permission
 from debug_scheduler.sandbox.session import SandboxSession
+from debug_scheduler.web.archive import Archive
 from debug_scheduler.web.backend import Backend
 from debug_scheduler.web.guard import HEADERS, HOSTS_VARIABLE, TOKEN_VARIABLE, Guard, is_loopback
+from debug_scheduler.web.history_pages import HistoryPages
 from debug_scheduler.web.pages import Pages
 from debug_scheduler.web.rendering import Renderer
 from debug_scheduler.web.sandbox_pages import SandboxPages
@@ -66,7 +68,9 @@ def listen(address: str | None) -> Listener:
     return Listener(bound, guard, f"http://{shown}:{bound.getsockname()[1]}")
 
 
-def application(backend: Backend, guard: Guard, session: SandboxSession | None = None) -> web.Application:
+def application(
+    backend: Backend | Archive, guard: Guard, session: SandboxSession | None = None
+) -> web.Application:
     renderer = Renderer(backend, is_sandbox=session is not None)
 
     @web.middleware
@@ -97,7 +101,9 @@ def application(backend: Backend, guard: Guard, session: SandboxSession | None =
     app = web.Application(middlewares=[guarded], client_max_size=LARGEST_REQUEST)
     app.on_response_prepare.append(add_headers)
     app.add_routes(Pages(backend, renderer, session).routes())
-    if session is not None:
+    if isinstance(backend, Archive):
+        app.add_routes(HistoryPages(backend).routes())
+    elif session is not None:
         app.add_routes(SandboxPages(session, backend, renderer).routes())
     app.router.add_static("/static", Path(__file__).with_name("static"))
     return app
@@ -105,7 +111,7 @@ def application(backend: Backend, guard: Guard, session: SandboxSession | None =
 
 @contextlib.asynccontextmanager
 async def serving(
-    listener: Listener, backend: Backend, session: SandboxSession | None = None
+    listener: Listener, backend: Backend | Archive, session: SandboxSession | None = None
 ) -> AsyncIterator[None]:
     runner = web.AppRunner(application(backend, listener.guard, session), access_log=None, shutdown_timeout=1)
     await runner.setup()

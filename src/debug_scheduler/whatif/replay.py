@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import replace
 
+from debug_scheduler.annotations.keys import REPLAYED
 from debug_scheduler.annotations.rendering import SizeLimits
 from debug_scheduler.assembly import Policy
 from debug_scheduler.model import kinds
@@ -53,9 +54,10 @@ def replay(
     for uid, result in driver.results.items():
         if result.state == "Pending" and uid not in driver.scheduler.queue.entries:
             result.state = "Deleted"
+        notes = result.manifest["metadata"].get("annotations", {}) | {REPLAYED: "true"}
         if node := player.recorded_nodes.get(uid):
-            notes = result.manifest["metadata"].get("annotations", {}) | {RECORDED_NODE: node}
-            result.manifest = changed(result.manifest, metadata={"annotations": notes})
+            notes[RECORDED_NODE] = node
+        result.manifest = changed(result.manifest, metadata={"annotations": notes})
     return Simulation(
         tuple(driver.outcome()),
         Snapshot(replace(empty, store=driver.store), is_settled=True),

@@ -46,7 +46,7 @@ class _Finalizers(Part, frozen=True):
 def ending(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     if not pod.is_finished and not pod.is_terminating:
         return None
-    finding = _rejection(pod, evidence) or (disruption(pod, evidence) if pod.node else None)
+    finding = removal(pod, evidence)
     if pod.is_terminating:
         return _terminating(pod, finding, evidence)
     if finding is None:
@@ -59,6 +59,11 @@ def ending(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
             "It will not run again" + ("." if pod.controller else ", and nothing replaces it.")
         )
     return finding
+
+
+def removal(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
+    """Returns who ended the pod, if that was a kubelet, a scheduler or an eviction."""
+    return _rejection(pod, evidence) or (disruption(pod, evidence) if pod.node else None)
 
 
 def _is_replaced(pod: PodFacts, evidence: StatusEvidence) -> bool:
@@ -122,9 +127,9 @@ def is_overdue(pod: PodFacts, evidence: StatusEvidence) -> bool:
     return evidence.is_older(seconds_of(pod.metadata.get("deletionTimestamp")), _OVERDUE_SECONDS)
 
 
-def _terminating(pod: PodFacts, removal: Finding | None, evidence: StatusEvidence) -> Finding | None:
-    if removal:
-        finding = removal
+def _terminating(pod: PodFacts, removed: Finding | None, evidence: StatusEvidence) -> Finding | None:
+    if removed:
+        finding = removed
         finding.headline += ", and is terminating"
         finding.text = ""
     else:

@@ -85,8 +85,19 @@ class TaintsDiagnosis(Diagnosis):
             return False
         return bool(self._having(lambda other: other.key == taint.key)[wanted].all())
 
+    def _is_new(self, taint: Taint) -> bool:
+        """Whether only nodes that joined during the pod's wait have it. They may have come for this pod."""
+        own = self.case.objects.get(kinds.POD, self.pod.name, self.pod.namespace) or {"metadata": {}}
+        if not (created := own["metadata"].get("creationTimestamp")) or taint.key in CONTROL_PLANE_TAINTS:
+            return False
+        rows = np.flatnonzero(self._having(taint.__eq__)).tolist()
+        nodes = (self.case.objects.get(kinds.NODE, self.nodes.nodes[row].name) for row in rows)
+        return all(node and node["metadata"].get("creationTimestamp", "") > created for node in nodes)
+
     def confinement(self, reason: Reason, failing: Mask, among: Mask) -> Confinement:
-        is_others = cache(lambda taint: not passing_taint(taint.key) and not self._is_asked_for(taint))
+        is_others = cache(
+            lambda taint: not (passing_taint(taint.key) or self._is_asked_for(taint) or self._is_new(taint))
+        )
         return Confinement(self._having(is_others), "taints that keep them for other pods", BY_OTHERS)
 
     def account(self, reasons: Sequence[Reason], nodes: Mask, where: str) -> Account:
