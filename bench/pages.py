@@ -22,6 +22,7 @@ from e2e.web.support import Site, chromium
 PAGES = {
     "cluster": "/",
     "clusterSearch": "/?q=app-17",
+    "clusterFit": "/?fit.cpu=9&sort=-cpu",
     "placedPod": "/pods/default/placed",
     "placedPodReweighed": "/pods/default/placed?w.NodeResourcesFit=9&a=node-1&b=node-2",
     "pendingPod": "/pods/default/probe",

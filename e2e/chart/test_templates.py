@@ -32,8 +32,9 @@ VALUES = """
     annotations.hideOtherNodes annotations.historyKiB
     annotations.mode annotations.nodeKiB compact config enabled extraArgs extraEnv extraVolumeMounts
     extraVolumes featureGates fullnameOverride
-    history.enabled history.keep history.maxSize history.persistence.existingClaim history.persistence.size
-    history.persistence.storageClass history.resources image.digest image.pullPolicy image.repository image.tag
+    history.enabled history.keep history.maxSize history.persistence.existingClaim
+    history.persistence.size history.persistence.storageClass history.resources
+    image.digest image.pullPolicy image.repository image.tag
     imagePullSecrets kubernetesVersion leaderElection.enabled leaderElection.leaseDuration
     leaderElection.renewDeadline leaderElection.retryPeriod livePolicy.enabled log.format log.level
     metrics.dashboard.enabled metrics.dashboard.labels metrics.port metrics.prometheusRule.enabled

@@ -87,7 +87,7 @@ def test_every_question_about_the_night(full_cluster, start_scheduler, tmp_path)
     assert (
         steps(urgent, "waitEnded")[0]["recorded"] == "Pod default/db-0, which had been preempted, left new."
     )
-    assert "It preempted default/db-0 on new." in steps(urgent, "placed")[0]["details"]
+    assert steps(urgent, "placed")[0]["details"][0].startswith("It preempted default/db-0 on new.")
     [unlucky] = asked("explain", "unlucky", "-f", file)["lives"]
     assert "never got one" in unlucky["verdict"]
     assert "nothing was being recorded" in steps(unlucky, "ended")[0]["details"][0]

@@ -2,7 +2,7 @@ import pytest
 
 from debug_scheduler.sandbox.workspace import free_port
 from e2e.harness import Client
-from e2e.web.support import CHROMIUM, PATIENCE_MS, Command, Site, chromium
+from e2e.web.support import CHROMIUM, PATIENCE_MS, TOKEN, Command, Site, chromium
 
 
 # Not for the session: while Playwright is open, the thread cannot run another event loop.
@@ -18,7 +18,9 @@ def browser():
 def page(browser):
     """Fails the test on a script's error, or if the content security policy blocks anything."""
     problems = []
-    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    page = browser.new_page(
+        viewport={"width": 1366, "height": 768}, extra_http_headers={"Authorization": f"Bearer {TOKEN}"}
+    )
     page.set_default_timeout(PATIENCE_MS)
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))

@@ -13,15 +13,20 @@ from playwright.sync_api import expect, sync_playwright
 
 from debug_scheduler.sandbox.workspace import Workspace
 
+TOKEN = "the-token-of-these-tests"
 PATIENCE_MS = 60_000
 CHROMIUM = shutil.which("chromium")
 
 
 class Site:
+    token = ""
+
     def __init__(self, url: str) -> None:
         self.url = url
 
     def request(self, method: str, path: str, **options) -> urllib3.BaseHTTPResponse:
+        if self.token:
+            options["headers"] = {"Authorization": f"Bearer {self.token}"} | options.get("headers", {})
         return urllib3.request(method, self.url + path, retries=False, redirect=False, timeout=200, **options)
 
     def text(self, path: str) -> str:
@@ -45,13 +50,15 @@ class Command(Site):
             *map(str, arguments),
             "--ui-listen=127.0.0.1:0",
         ]
-        self._env = {**os.environ, **env}
+        self._env = {**os.environ, "DEBUG_SCHEDULER_UI_TOKEN": TOKEN, **env}
 
     def __enter__(self):
         with contextlib.ExitStack() as stack:
             self.process = stack.enter_context(Workspace()).spawn("page", self._command, env=self._env)
             self.process.wait_until(lambda: "Ctrl-C" in self.process.log())
-            self.url = re.search(r"http://\S+", self.process.log())[0]
+            self.link = re.search(r"http://\S+", self.process.log())[0]
+            self.url, _, made = self.link.partition("/?token=")
+            self.token = made or self._env["DEBUG_SCHEDULER_UI_TOKEN"]
             self._stack = stack.pop_all()
         return self
 
@@ -63,7 +70,7 @@ class Command(Site):
 
     @property
     def for_the_command(self):
-        return ("--scheduler-url", self.url)
+        return ("--scheduler-url", self.link if "token=" in self.link else f"{self.url}?token={self.token}")
 
     @property
     def kubeconfig(self) -> Path:

@@ -24,6 +24,8 @@ PAGES = {
     "preemptor": "/pods/default/urgent",
     "victim": "/pods/default/low",
     "workload": "/workloads/default/deployment/train",
+    "node": "/nodes/ip-10-0-3-17",
+    "fit": "/?fit.cpu=5&sort=-cpu",
     "config": "/config",
     "lists": "/sandbox?kind=Deployment",
     "editor": "/sandbox/new/Deployment",
@@ -33,7 +35,8 @@ PAGES = {
 FAULTS = """() => {
     const faults = [], width = document.documentElement.clientWidth;
     if (document.documentElement.scrollWidth > width) faults.push("scrolls sideways");
-    for (const cell of document.querySelectorAll(".bars td, .pair td, .triage td, .room td, .meter")) {
+    const cells = ".bars td, .pair td, .triage td, .room td, .nodes td, .pool, .meter";
+    for (const cell of document.querySelectorAll(cells)) {
         const cut = cell.getBoundingClientRect().right > width || cell.scrollWidth > cell.clientWidth + 1;
         if (cut) faults.push(cell.textContent.trim());
     }

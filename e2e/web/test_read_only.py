@@ -130,7 +130,7 @@ def test_by_keyboard_a_slider_reranks_the_nodes_and_the_link_shares_it(page):
         page.goto(site.url)
         tab_to(page.get_by_role("link", name="probe"))
         page.keyboard.press("Enter")
-        first, slider = page.locator(".bars tbody th a").first, page.get_by_role("slider").last
+        first, slider = page.locator(".bars tbody th a").first, page.get_by_role("slider").first
         expect(first).to_have_text(winner)
         expect(slider).to_have_attribute("name", "w.ImageLocality")
         tab_to(slider)

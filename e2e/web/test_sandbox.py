@@ -52,7 +52,7 @@ def test_create_watch_explain_reweigh_export_reset_and_import(sandbox, page, tmp
 
     assert weight() == 7
     before = placements(sandbox)
-    page.get_by_role("link", name="Sandbox").click()
+    page.goto(f"{sandbox.url}/sandbox?token={sandbox.token}")  # A download is sent only the cookie.
     with page.expect_download() as download:
         page.get_by_role("link", name="Export a snapshot").click()
     download.value.save_as(tmp_path / "snapshot.json")
@@ -64,6 +64,8 @@ def test_create_watch_explain_reweigh_export_reset_and_import(sandbox, page, tmp
     page.get_by_role("link", name="Sandbox").click()
     page.get_by_label("File to import").set_input_files(tmp_path / "snapshot.json")
     page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("#notes")).to_contain_text("A snapshot leaves out environment values")
+    page.get_by_role("link", name="Cluster").click()
     expect(heading).to_have_text("2 pods on 2 nodes. 1 is Pending.")
     sandbox.client.wait_for("Deployment/web-1", lambda d: d["status"].get("readyReplicas") == 2)
     assert placements(sandbox).items() >= {(name, at) for name, at in before.items() if at}
@@ -71,21 +73,20 @@ def test_create_watch_explain_reweigh_export_reset_and_import(sandbox, page, tmp
     assert weight() == 7
 
 
-def test_live_updates_keep_focus_typing_and_open_details(sandbox, page):
+def test_live_updates_keep_focus_and_typing(sandbox, page):
     sandbox.client.create_all([node(f"node-{number}") for number in range(2, 20)])
+    page.set_viewport_size({"width": 1366, "height": 400})
     page.goto(sandbox.url)
     page.get_by_label("Search").press_sequentially("node-")
     page.wait_for_url("**/?q=node-")
-    summary = page.locator("summary", has_text="node-19")
+    summary = page.get_by_role("link", name="node-19", exact=True)
     summary.focus()
-    page.keyboard.press("Enter")
     scrolled_to = summary.bounding_box()["y"]
 
     sandbox.client.create_all([node("node-0"), pod("late", cpu="1")])
 
     expect(page.get_by_role("heading", level=1)).to_contain_text("1 pod on 20 nodes")
     expect(summary).to_be_focused()
-    expect(page.get_by_role("link", name="Edit node-19")).to_be_visible()
     expect(page.get_by_label("Search")).to_have_value("node-")
     assert summary.bounding_box()["y"] == pytest.approx(scrolled_to, abs=2)
 
@@ -204,7 +205,7 @@ def test_bound_volumes_and_a_stateful_set_survive_export_and_import(sandbox):
     wait_for(settled)
     before = placements(sandbox)
     assert sandbox.post("/sandbox/import", file=("b.json", sandbox.text("/sandbox/export"))).status == 303
-    assert 'id="notes"' not in sandbox.text("/sandbox")
+    assert sandbox.text("/sandbox").count("<li>") == 1  # It says what every snapshot leaves out.
     wait_for(settled)
     assert placements(sandbox) == before
 

@@ -56,6 +56,6 @@ def test_the_plan_adds_nodes_only_where_they_help():
     assert {each["name"] for each in plan["unhelped"]} == unhelped
     gpus = [each["resources"]["nvidia.com/gpu"] for each in plan["room"] if each["pool"] == "gpu"]
     assert (sum(int(each["stranded"]) for each in gpus), {each["mostOnANode"] for each in gpus}) == (
-        30,
+        0,
         {"3"},
     )

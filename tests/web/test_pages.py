@@ -15,6 +15,7 @@ from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.web.guard import TOKEN_VARIABLE, Guard
 from debug_scheduler.web.server import application, listen
 from debug_scheduler.web.sources import Files
+from tests.builders.manifests import resource, workload
 from tests.builders.objects import node, pod
 from tests.web.client import OPEN, ask
 
@@ -186,7 +187,7 @@ def test_the_routes_are_pinned():
     app = application(Files(SMALL.given, load_policy()), OPEN)
     assert {resource.canonical for resource in app.router.resources()} == {
         *("/", "/config", "/pods/{namespace}/{name}", "/static", "/api/v1/cluster", "/api/v1/config"),
-        "/workloads/{namespace}/{kind}/{name}",
+        *("/workloads/{namespace}/{kind}/{name}", "/nodes/{name}"),
         *("/api/v1/pods/{namespace}/{name}/explanation", "/api/v1/pods/{namespace}/{name}/trace"),
     }
 
@@ -209,3 +210,15 @@ def test_search_takes_exact_values_several_terms_and_pods_labels(search, found):
     pods = [pod(f"p{name[-1]}", labels={"app": "db"}, nodeName=name) for name in ("n-1", "n-2")]
     reply = ask(Snapshot.from_objects(nodes + pods), f"/api/v1/cluster?{urlencode({'q': search})}")
     assert [each["name"] for each in json.loads(reply.text)["nodes"]] == found
+
+
+@pytest.mark.parametrize(
+    ("replicas", "said"), [(1, "it was preempted"), (0, "is gone: StatefulSet db has 0")]
+)
+def test_events_do_not_say_that_a_scaled_down_pod_was_preempted(replicas, said):
+    about = {"kind": "Pod", "namespace": "default", "name": "db-0"}
+    event = resource("v1", "Event", "e", "default", involvedObject=about, reason="Preempted", message="")
+    stored = {"uid": "db", "resourceVersion": "5"}
+    owner = workload("StatefulSet", "db", replicas=replicas) | {"status": {"observedGeneration": 1}}
+    owner["metadata"] |= stored
+    assert said in ask(Snapshot.from_objects([node("a"), owner, event]), "/pods/default/db-0").text

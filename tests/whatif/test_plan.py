@@ -56,8 +56,33 @@ def test_room_by_pool_and_zone(tmp_path):
     assert (report["apiVersion"], report["kind"]) == ("debug-scheduler/v1", "Plan")
     [room] = report["room"]
     assert (room["pool"], room["zone"], room["nodes"]) == ("x", "z", 3)
-    assert room["resources"]["cpu"] == {"allocatable": "12", "free": "9", "stranded": "5", "mostOnANode": "4"}
+    assert room["resources"]["cpu"] == {"allocatable": "12", "free": "9", "stranded": "4", "mostOnANode": "4"}
     assert "did you mean team?" in command(tmp_path, "plan", machines, "--pool-label", "tean").stderr
+
+
+def test_the_most_on_a_node_is_rounded_down_and_on_one_that_takes_pods(tmp_path):
+    unready, reserved = node("unready", cpu="9"), [{"key": "own", "effect": "NoSchedule"}]
+    unready["status"]["conditions"] = [{"type": "Ready", "status": "Unknown"}]
+    closed = [
+        unready,
+        node("cordoned", cpu="9", unschedulable=True),
+        node("reserved", cpu="9", taints=reserved),
+    ]
+    objects = [*closed, node("full", cpu="9", pods="1"), pod("p", nodeName="full"), node("open", cpu="5960m")]
+    assert plan(tmp_path, objects)["room"][0]["resources"]["cpu"]["mostOnANode"] == "5960m"
+    row = next(line for line in command(tmp_path, "plan", objects).stdout.splitlines() if " cpu " in line)
+    assert row.split()[-2:] == ["27", "5.9"]
+
+
+def test_room_is_stranded_only_where_another_resource_has_run_out(tmp_path):
+    objects = [
+        node("a"),
+        pod("large", cpu="3", memory="1Gi", nodeName="a"),
+        pod("waits", cpu="3", memory="1Gi"),
+    ]
+    objects += [node("b"), pod("hungry", cpu="1", memory="16Gi", nodeName="b")]
+    [room] = plan(tmp_path, objects)["room"]
+    assert (room["resources"]["cpu"]["stranded"], room["resources"]["memory"]["stranded"]) == ("3", "0")
 
 
 def test_removal_names_what_pins_each_node(tmp_path):

@@ -66,6 +66,7 @@ spec:
             - ui
             - --filename={{ $file }}
             - --wait
+            - --no-token
             - --ui-listen=127.0.0.1:{{ int $.Values.ui.port }}
             {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError

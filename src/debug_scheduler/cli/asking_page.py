@@ -42,9 +42,10 @@ def ask_page(
     from debug_scheduler.model.text import clip
 
     if not url.startswith(("http://", "https://")):
-        raise UserError(f"--scheduler-url must start with http:// or https://, got {url!r}")
+        raise UserError(f"--scheduler-url must start with http:// or https://, got {url.partition('?')[0]!r}")
+    url, _, linked = url.partition("?token=")  # As `ui` and `sandbox` print it.
     address = "/".join([url.rstrip("/"), "api/v1", *(quote(each, safe="") for each in path)])
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    token = linked or os.environ.get(TOKEN_VARIABLE, "").strip()
 
     async def fetch() -> tuple[int, bytes]:
         headers = {"Authorization": f"Bearer {token}"} if token else {}

@@ -53,7 +53,7 @@ def _show(result: Plan) -> None:
     output.show(output.styled(result.headline, "bold"))
     if result.room:
         rooms = output.table(text.ROOM_HEADERS, text.room_rows(result), right=[2, 4, 5, 6, 7])
-        output.show("", rooms, *text.stranding(result.room))
+        output.show("", rooms, *text.too_large(result.room))
     if result.add:
         output.show(
             "", output.table(("ADD", "POOL", "ZONE", "LIKE", "FOR"), text.addition_rows(result), right=[0])

@@ -81,7 +81,7 @@ def command(
         output.note("Using the scheduler configuration found among the files.")
         settings = assembler.parse_found(start.scheduler_config, "schedulerConfig", strict=False)
     source = load_credentials(sync_from) if sync_from else None
-    listener = listen(ui_listen)
+    listener = listen(ui_listen, makes_token=True)
     if nodes is None:
         nodes = 0 if files or sync_from else 3
     configure_logging()
@@ -141,7 +141,7 @@ def _serve(sandbox: Sandbox, make_session: Callable[[], SandboxSession], listene
         await session.service.synced.wait()
         with contextlib.redirect_stderr(terminal):
             output.warn(*session.notes)
-        click.echo(_welcome(sandbox, listener.url, log_file))
+        click.echo(_welcome(sandbox, listener.link, log_file))
         await asyncio.Future()
 
     async def serve(stop: asyncio.Event) -> None:

@@ -27,9 +27,12 @@ listen_option = click.option(
 @click.option(
     "--wait", is_flag=True, help="Wait for the history to begin, as beside a recorder that is starting."
 )
+@click.option(
+    "--no-token", is_flag=True, help="Make no token. This is for a loopback that only you can reach."
+)
 @source_options
 @config_options
-def command(ui_listen: str | None, wait: bool, source: Source, config: ConfigOptions) -> None:
+def command(ui_listen: str | None, wait: bool, no_token: bool, source: Source, config: ConfigOptions) -> None:
     """Browse decisions in a web page, read-only.
 
     It follows your cluster on your own credentials, for the pods of any scheduler. With -f it shows files,
@@ -44,7 +47,7 @@ def command(ui_listen: str | None, wait: bool, source: Source, config: ConfigOpt
     from debug_scheduler.web.sources import Files, Watching
 
     configure_logging(level="warning")
-    listener = listen(ui_listen)
+    listener = listen(ui_listen, makes_token=not no_token)
     backend: Archive | Files | Watching
     if wait:
         _wait_for_history(source.files)
@@ -62,7 +65,7 @@ def command(ui_listen: str | None, wait: bool, source: Source, config: ConfigOpt
     async def announce(stop: asyncio.Event) -> None:
         await backend.ready.wait()
         await backend.at("")  # A bad file or time is refused now.
-        click.echo(f"The page is at {listener.url}\nPress Ctrl-C to stop.")
+        click.echo(f"The page is at {listener.link}\nPress Ctrl-C to stop.")
         await stop.wait()
 
     async def serve(stop: asyncio.Event) -> None:

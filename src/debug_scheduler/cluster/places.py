@@ -18,6 +18,12 @@ def pool_of(node: Node) -> str | None:
     return next((node.labels[key] for key in POOL_LABELS if node.labels.get(key)), None)
 
 
+def short_name(name: str, hosts: Counter[str]) -> str:
+    """Drops the domain, if no other node has the same host name. An address stays whole."""
+    host = name.partition(".")[0]
+    return host if hosts[host] <= 1 and not host.isdigit() else name
+
+
 class Places:
     def __init__(self, nodes: NodeTable) -> None:
         self._nodes = nodes
@@ -31,13 +37,11 @@ class Places:
         return self._nodes.label(ZONE)
 
     @cached_property
-    def _hosts(self) -> Counter[str]:
+    def hosts(self) -> Counter[str]:
         return self._nodes.derived("hosts", lambda: Counter(n.partition(".")[0] for n in self._nodes.names))
 
     def short(self, name: str) -> str:
-        """Without its domain, if no other node has the same host name. An address stays whole."""
-        host = name.partition(".")[0]
-        return host if self._hosts[host] <= 1 and not host.isdigit() else name
+        return short_name(name, self.hosts)
 
     @property
     def domain(self) -> str:

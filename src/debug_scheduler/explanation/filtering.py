@@ -68,7 +68,12 @@ def filtering_of(survey: Survey, diagnoses: Diagnoses | None, first: Sequence[st
     samples = [int(rows[turn]) for turn in range(SAMPLES) for _, rows in shown if turn < len(rows)]
     order = [*leading[: limit // 2], *samples, *leading, *np.flatnonzero(survey.visited)[:limit].tolist()]
     matrix = [row for row in dict.fromkeys(order) if survey.visited[row]][:limit]
+    by_node = {survey.names[row]: "" for row in np.flatnonzero(survey.fitting).tolist()}
+    for causes, rows in groups:
+        titles = " + ".join(why.title for why in causes)
+        by_node |= {survey.names[row]: titles for row in rows.tolist()}
     return Filtering(
+        by_node=by_node,
         basis=survey.basis,
         total=len(survey.names),
         feasible=int(survey.fitting.sum()),

@@ -8,6 +8,7 @@ from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.fixes.search import find_fixes
 from debug_scheduler.explanation.fixes.trying import Fellows, Trier
 from debug_scheduler.explanation.focus import focus_of, narrow
+from debug_scheduler.explanation.preemption import awaited_evictions
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.reasons import Why
 from debug_scheduler.explanation.status import StatusEvidence
@@ -47,7 +48,8 @@ def follow_causes(
             cause.text = f"its rollout waits on its own old pods, which wait for it: {cause.text}"
             text = "No. Its old pods stay until a new one is ready, and are what keeps the new ones out."
             result.waiting = Waiting(can_help=False, text=text)
-    if trier and most_fixes and probe.cluster.nodes:
+    has_evicted = result.state == "preempting" and awaited_evictions(probe.pod, result.node, probe.cluster)
+    if trier and most_fixes and probe.cluster.nodes and not has_evicted:
         result.fixes = find_fixes(probe, survey, diagnoses, trier, most_fixes)
     if cause and trier and status and result.gate is None:
         cause = on_one_machine(result, cause, start.store.all(kinds.NODE))

@@ -93,3 +93,24 @@ def _read(raw: bytes) -> Node:
         manifest=bytes(raw),
         declared_features=tuple(map(intern, node.status.declared_features)),
     )
+
+
+class _Condition(Part, frozen=True):
+    type: str = ""
+    status: str = ""
+
+
+class _Conditions(Part, frozen=True):
+    conditions: tuple[_Condition, ...] | None = None
+
+
+class _Reported(Part, frozen=True):
+    status: _Conditions | None = None
+
+
+def is_reported_unready(node: Node) -> bool:
+    """The scheduler goes only by taints, which follow the condition a little later."""
+    status = None if node.unreadable else msgspec.json.decode(node.manifest, type=_Reported).status
+    return any(
+        each.type == "Ready" and each.status != "True" for each in (status and status.conditions) or ()
+    )

@@ -88,6 +88,8 @@ class Filtering(Shape):
     causes: list[CauseTotal] = []
     groups: list[Group] = []  # Those with the fewest causes first.
     ungrouped: int = 0  # Nodes that were turned down, and are in none of `groups`.
+    # For the page's map, and no part of the format: each node's causes in words, or nothing if it fits.
+    by_node: dict[str, str] = Field(default={}, exclude=True, repr=False)
 
 
 class Score(Shape):

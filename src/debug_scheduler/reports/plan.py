@@ -11,8 +11,8 @@ class Room(Shape):
 
     allocatable: str
     free: str
-    stranded: str  # The part of `free` that no pod that wants it can use.
-    most_on_a_node: str
+    stranded: str  # The part of `free` on nodes that take no more pods, or lack another resource.
+    most_on_a_node: str  # On one that could take a pod.
 
 
 class PoolRoom(Shape):

@@ -20,19 +20,19 @@ def room_rows(plan: Plan) -> Iterator[Row]:
 
 
 def rounded(resource: str, quantity: str) -> str:
-    """To a tenth of a core, or of the largest unit of bytes that it reaches. Millicores stay."""
+    """Rounds down to a tenth of a core, or of the largest unit of bytes that it reaches. Millicores stay."""
     amount = nanos(quantity)
     if resource == "cpu" and 0 < amount < nanos(1):
         return quantity
     is_bytes = resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
     unit = next((each for each in ("Ti", "Gi", "Mi", "Ki") if is_bytes and amount >= nanos(f"1{each}")), "")
-    return f"{amount / nanos(f'1{unit}'):,.1f}".removesuffix(".0") + unit
+    return f"{amount * 10 // nanos(f'1{unit}') / 10:,.1f}".removesuffix(".0") + unit
 
 
-def stranding(room: list[PoolRoom]) -> Iterator[str]:
+def too_large(room: list[PoolRoom]) -> Iterator[str]:
     for pool, names in {each.pool: each.stranded_for for each in room if each.stranded_for}.items():
         where = f"In the pool {pool}" if pool else "On the unlabelled nodes"
-        yield f"{where}, room counts as stranded since no node has enough for {listed(names)}."
+        yield f"{where}, no node has enough room for a pod of {listed(names)}."
 
 
 def addition_rows(plan: Plan) -> Iterator[Row]:

@@ -136,6 +136,20 @@ class Copier:
             await self._apply(f"{target.path}/status", body, manager)
         return saved
 
+    async def invalidity_of(self, original: Manifest) -> str:
+        """Returns why the API server would refuse the object whatever the sandbox holds, or nothing."""
+        assert self.api.is_dry_run
+        manifest = await self.adapt(original)
+        if "namespace" in manifest["metadata"]:  # Its own need not exist yet.
+            manifest["metadata"]["namespace"] = "default"
+        if manifest["kind"] == "Pod" and is_stored(original):
+            unmerge_label_keys(manifest["spec"])
+        try:
+            await self._post(manifest)
+        except ApiError as error:
+            return error.message if error.status in (400, 422) else ""
+        return ""
+
     async def remove(self, target: EditTarget) -> None:
         self._namespaces.discard(target.name if target.kind is kinds.NAMESPACE else "")
         self._pods.pop(target, None)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import re
+from collections import OrderedDict
 from importlib import resources
 
 import msgspec
@@ -43,6 +44,8 @@ _ASSIGNED = (
 )
 _DECIDED = ("nodeName", *SET_AFTER_SUBMISSION)
 _SOURCE = "YAML"
+_REVISION = "deployment.kubernetes.io/revision"  # Its controller writes this.
+_MOST_OPENED, _TRIES = 1000, 5
 _FIXED_SPEC = "pod updates may not change"
 
 
@@ -64,25 +67,66 @@ async def create(api: Api, text: str) -> None:
         made.append(str(target))
 
 
-async def text_of(api: Api, target: EditTarget) -> str:
-    """Without the status and the scheduler's results, which saving keeps."""
-    current = changed(await _get(api, target), metadata={"managedFields": None})
+class OpenedVersions:
+    """What the editor showed of each version, to tell a change of status from one that a save would undo."""
+
+    def __init__(self) -> None:
+        self._digests: OrderedDict[tuple[EditTarget, str], int] = OrderedDict()
+
+    def note(self, target: EditTarget, stored: Manifest) -> None:
+        self._digests[target, stored["metadata"]["resourceVersion"]] = _digest(target, stored)
+        if len(self._digests) > _MOST_OPENED:
+            self._digests.popitem(last=False)
+
+    def based_on(self, target: EditTarget, edited: Manifest, current: Manifest) -> Manifest:
+        """Returns the edit as one of the current version, or raises if the object was edited meanwhile."""
+        opened, latest = edited["metadata"].get("resourceVersion"), current["metadata"]["resourceVersion"]
+        if not opened or opened == latest:
+            return edited
+        if self._digests.get((target, str(opened))) != _digest(target, current):
+            raise ApiError(409, "Conflict", f"{target} has been modified since this form was opened.")
+        return changed(edited, metadata={"resourceVersion": latest})
+
+
+def _digest(target: EditTarget, stored: Manifest) -> int:
+    shown = _editable(target, stored)
+    notes = {key: text for key, text in _annotations(shown).items() if key != _REVISION}
+    unnumbered = {"resourceVersion": None, "generation": None, "annotations": notes}
+    return hash(msgspec.json.encode(changed(shown, metadata=unnumbered)))
+
+
+async def text_of(api: Api, target: EditTarget, opened: OpenedVersions) -> str:
+    opened.note(target, stored := await _get(api, target))
+    return to_yaml(masked(_editable(target, stored)))
+
+
+def _editable(target: EditTarget, stored: Manifest) -> Manifest:
+    """Leaves out the status and the scheduler's results, which saving keeps."""
+    current = changed(stored, metadata={"managedFields": None})
     status = current.pop("status", {})
     if target.kind is kinds.NODE:
         current["status"] = {key: status[key] for key in _ROOM if key in status}
     own = {key: text for key, text in _annotations(current).items() if not is_result(key)}
-    return to_yaml(masked(changed(current, metadata={"annotations": own or None})))
+    return changed(current, metadata={"annotations": own or None})
 
 
-async def save(api: Api, target: EditTarget, text: str, *, anew: bool = False) -> None:
+async def save(
+    api: Api, target: EditTarget, text: str, opened: OpenedVersions, *, anew: bool = False
+) -> None:
     """With `anew`, a new pod takes the place of the old one, since most of a pod's spec cannot change."""
     found = await asyncio.to_thread(_objects_in, text)
     if [each for each, _ in found] != [target]:
         raise UserError(f"the text must hold {target} alone; to make another object, use New")
     current: Manifest = {}
     try:
-        current = await _get(api, target)
-        await (_recreate if anew else _update)(api, target, current, unmasked(found[0][1], current))
+        for tries_left in reversed(range(_TRIES)):  # A busy controller may write the status meanwhile.
+            current = await _get(api, target)
+            edited = opened.based_on(target, unmasked(found[0][1], current), current)
+            try:
+                return await (_recreate if anew else _update)(api, target, current, edited)
+            except ApiError as error:
+                if error.status != 409 or anew or not tries_left:
+                    raise
     except ApiError as error:
         message = without_hidden(error.message, current)
         if _FIXED_SPEC in message:  # What follows is a diff of Go structures.

@@ -13,6 +13,7 @@ from debug_scheduler.kube.api import Api
 from debug_scheduler.kube.credentials import load_credentials
 from debug_scheduler.model.kinds import NODE
 from debug_scheduler.model.node import HOSTNAME, ZONE
+from debug_scheduler.model.well_known import ARCH, OS
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.sandbox.control_plane import WORKLOAD_CONTROLLERS, ControlPlane
 from debug_scheduler.sandbox.servers import Servers
@@ -23,7 +24,7 @@ UNNAMED = "default-scheduler"  # What the API server gives a pod that names no s
 
 def starter_node(number: int) -> Manifest:
     name = f"node-{number}"
-    labels = {HOSTNAME: name, ZONE: f"zone-{'abc'[(number - 1) % 3]}"}
+    labels = {HOSTNAME: name, OS: "linux", ARCH: "amd64", ZONE: f"zone-{'abc'[(number - 1) % 3]}"}
     return {
         "apiVersion": "v1",
         "kind": "Node",

@@ -33,11 +33,17 @@ def pod_spec_of(manifest: Manifest) -> Manifest:
 
 def is_worth_copying(manifest: Manifest) -> bool:
     target = target_of(manifest)
-    return (
+    return not _was_deleted(manifest) and (
         is_active(manifest)
         if target.kind is kinds.POD
         else target.kind is kinds.NAMESPACE or not is_built_in(target)
     )
+
+
+def _was_deleted(manifest: Manifest) -> bool:
+    """A copy would not be in deletion. Others still depend on a node, a namespace or a volume that is."""
+    is_kept = manifest["kind"] in ("Node", "Namespace", "PersistentVolume")
+    return "deletionTimestamp" in manifest["metadata"] and not is_kept
 
 
 def select(given: Sequence[Manifest], served: Collection[str]) -> tuple[list[Manifest], list[str]]:
@@ -107,6 +113,8 @@ def _losses(given: Sequence[Manifest]) -> Iterator[str]:
     for each in given:
         if each["kind"] == "Pod" and not is_active(each):
             counts["Left out, as finished or terminating", "pod"] += 1
+        elif _was_deleted(each):
+            counts["Left out, as being deleted", each["kind"]] += 1
         elif each["kind"] == "Node" and condition(each, "Ready").get("status", "True") != "True":
             counts["Not ready in the file, and Ready here", "node"] += 1
         elif (

@@ -26,7 +26,7 @@ from debug_scheduler.live.service import SchedulerService
 from debug_scheduler.model import kinds
 from debug_scheduler.model.permission import Permission
 from debug_scheduler.model.version import NOT_FOUND, Origin, VersionSource
-from debug_scheduler.objects.reading import Manifests
+from debug_scheduler.objects.reading import Manifests, title
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import clone
 from debug_scheduler.objects.strays import without_logs
@@ -36,6 +36,7 @@ from debug_scheduler.sandbox.loading import Loading
 from debug_scheduler.sandbox.locating import RefusedText, refusal_of
 from debug_scheduler.sandbox.masking import masked, unmasked
 from debug_scheduler.sandbox.sandbox import Sandbox, sandbox_configuration
+from debug_scheduler.sandbox.selecting import pod_spec_of, select
 from debug_scheduler.sandbox.targets import target_of
 from debug_scheduler.simulator.inputs import ClusterInput
 
@@ -45,6 +46,9 @@ _SOURCE = "configuration"
 _MOST_NOTES = 50
 _COPIED = (*kinds.DECIDING, kinds.RESOURCE_QUOTA)
 _STALE = "the configuration has changed since this form was opened, so nothing was saved"
+_STRIPPED = (
+    "A snapshot leaves out environment values, commands, arguments, probes and mounts, so its pods have none"
+)
 EXTENDERS_SKIPPED = (
     "the file's extenders are not called, so placement may differ; to call them, save the configuration"
 )
@@ -59,6 +63,7 @@ class Contents:
     warnings: Sequence[str] = ()
     origin: Origin = NOT_FOUND
     is_cluster: bool = False  # Otherwise it is a configuration alone.
+    is_stripped: bool = False
 
     @classmethod
     def read(cls, files: Sequence[PathName]) -> "Contents":
@@ -95,6 +100,7 @@ class Contents:
             [*manifests.warnings, *skipped],
             origin,
             bool(objects) or manifests.is_stripped,
+            manifests.is_stripped,
         )
 
 
@@ -191,6 +197,9 @@ class SandboxSession:
         self._refuse_while_following()
         contents = await asyncio.to_thread(Contents.of_upload, file, name)
         async with self._changing:
+            await self._refuse_unless_any_is_valid(contents, name)
+            if contents.is_stripped and any(map(pod_spec_of, contents.objects)):
+                contents = replace(contents, warnings=[_STRIPPED, *contents.warnings])
             if contents.scheduler_config:
                 settings = self._assembler.parse_found(
                     contents.scheduler_config, f"{name}: schedulerConfig", Knobs()
@@ -210,6 +219,22 @@ class SandboxSession:
             await self._put_in_force(self._first_settings, calling=self._first_calling)
             await self._sandbox.add_starter_nodes()
             await self._load(self._start)
+
+    async def _refuse_unless_any_is_valid(self, contents: Contents, name: str) -> None:
+        """Such a file would only empty the sandbox."""
+        objects, notes = select(contents.objects, self.own_profiles)
+        refusals = []
+        async with Api(self.api.credentials, is_dry_run=True) as api:
+            copier = Copier(api, lambda: self.own_profiles)
+            for manifest in objects:
+                if not (problem := await copier.invalidity_of(manifest)):
+                    return
+                refusals.append(f"{title(manifest)}: {problem}")
+        if contents.objects:
+            problems = (*refusals, *notes)[:_MOST_NOTES]
+            raise UserError(
+                "\n".join([f"{name}: none of its objects can come in, so nothing was changed", *problems])
+            )
 
     async def _adopt(self, imported: Settings) -> None:
         """An Export of this sandbox lacks its extenders' secrets, so those in force stay as they are."""

@@ -4,6 +4,8 @@ kind: Node
 metadata:
   name: node-NUMBER
   labels:
+    kubernetes.io/arch: amd64
+    kubernetes.io/os: linux
     topology.kubernetes.io/zone: zone-a
 spec:
   taints: []  # Such as {key: dedicated, value: batch, effect: NoSchedule}

@@ -9,7 +9,7 @@ from debug_scheduler.assembly import Policy
 from debug_scheduler.explanation.history.moments import Moments
 from debug_scheduler.live.state_lock import in_thread
 from debug_scheduler.model.version_choice import VersionChoice
-from debug_scheduler.objects.history.reading import Period, open_history
+from debug_scheduler.objects.history.reading import open_history
 from debug_scheduler.objects.history.times import parse_time
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.web.backend import Backend
@@ -23,13 +23,13 @@ _FRESH_SECONDS = 10  # The newest moment is loaded again after this long, if the
 class Past(Files):
     title = "History, read-only"
 
-    def __init__(self, given: ClusterInput, policy: Policy, moment: float, reach: Period) -> None:
+    def __init__(self, given: ClusterInput, policy: Policy, moment: float) -> None:
         super().__init__(given, policy)
-        self.moment, self.reach, self.loaded_at = moment, reach, time.monotonic()
+        self.moment, self.loaded_at = moment, time.monotonic()
 
 
 class Archive:
-    title, moment = Past.title, None
+    title, moment, contact = Past.title, None, None
 
     def __init__(
         self, path: str, at: float | None, choice: VersionChoice, policy_for: Callable[[ClusterInput], Policy]
@@ -63,7 +63,7 @@ class Archive:
                 if past.moment == moment or time.monotonic() - past.loaded_at < _FRESH_SECONDS:
                     return past
             given, self._loaded = moments.input_at(moment), None
-            past = Past(given, self._policy_for(given), moment, Period(history.began, history.ended))
+            past = Past(given, self._policy_for(given), moment)
             self._loaded = asked, past
             return past
 

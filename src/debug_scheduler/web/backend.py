@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,11 +24,13 @@ from debug_scheduler.live.state_lock import StateLock
 from debug_scheduler.model import kinds
 from debug_scheduler.model.decode import decode_record
 from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.model.unseen import Unseen
 from debug_scheduler.reports.explanation import Explanation, Fix
 from debug_scheduler.sandbox.masking import masked
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.start import Start
+from debug_scheduler.web.contact import Contact
 from debug_scheduler.web.overview import ClusterCopy, copy_of
 from debug_scheduler.web.preemptions import Preemptions
 from debug_scheduler.web.surveys import Reading, Surveyor
@@ -47,6 +49,8 @@ class Answer:
     explanation: Explanation
     board: Scoreboard | None  # Every scored node, so that other weights can bring any of them to the top.
     today: Scoreboard | None = None  # If the record lacks a node that was asked about.
+    age: float | None = None  # Its seconds, if it is an earlier answer that nothing newer can yet replace.
+    is_partial: bool = False  # Whether it was made without the manifests, which are still being read.
 
 
 class Backend:
@@ -55,6 +59,8 @@ class Backend:
     title = ""  # Says what the pages show.
     is_live = True
     moment: float | None = None  # Of a history.
+    contact: Contact | None = None
+    reads_manifests = False  # Whether `objects` gives them once they have been read.
 
     def __init__(self, scheduler: Scheduler, lock: StateLock) -> None:
         self.scheduler, self.lock = scheduler, lock
@@ -64,6 +70,7 @@ class Backend:
         self.preemptions = Preemptions()
         self.surveyor = Surveyor(self.read, self._state, is_live=self.is_live)
         self._answers: OrderedDict[Hashable, tuple[float, Answer]] = OrderedDict()
+        self._full: OrderedDict[Hashable, tuple[float, Answer]] = OrderedDict()  # Made with manifests.
         self._tried: dict[tuple[str, str], str] = {}
         self._one_at_a_time = asyncio.Lock()
         self._rested_at, self._decisions = 0.0, 0
@@ -72,6 +79,8 @@ class Backend:
         """Returns the backend for the time that a request names. Only a history has others."""
         if written:
             raise UserError("this page has no history, so it cannot show another time")
+        if self.contact:
+            await self.contact.check()
         return self
 
     async def pod(self, namespace: str, name: str) -> Pod | None:
@@ -116,16 +125,36 @@ class Backend:
     async def answer(self, pod: Pod, nodes: Sequence[str], limit: int) -> Answer:
         objects = await self.objects()
         key = self._version_of(pod, nodes), id(objects), tuple(nodes), limit
+        question = pod.uid, pod.node_name, pod.terminating, tuple(nodes), limit
+        if objects is None and question in self._full:
+            made_at, full = self._full[question]
+            return replace(full, age=time.monotonic() - made_at)
         async with self._one_at_a_time:
             made_at, answer = self._answers.get(key, (0.0, None))
             if answer is None or time.monotonic() - made_at > _FRESH_SECONDS:
                 answer = await self._take_turn(
                     partial(self._answer, pod, objects, self.trace_of(pod), nodes, limit)
                 )
-                self._answers[key] = time.monotonic(), answer
-                if len(self._answers) > _REMEMBERED:
-                    self._answers.popitem(last=False)
-            return answer
+                _remember(self._answers, key, answer)
+                if objects is not None:
+                    _remember(self._full, question, answer)
+            return replace(answer, is_partial=True) if objects is None and self.reads_manifests else answer
+
+    async def verdicts_on(self, requests: Mapping[str, str]) -> dict[str, str]:
+        """Returns each node's reasons against a pod that has only these requests."""
+        containers = [{"name": "main", "resources": {"requests": dict(requests)}}]
+        spec = {"containers": containers, "preemptionPolicy": "Never"}
+        manifest = {"metadata": {"namespace": "default", "name": "supposed", "uid": "supposed"}, "spec": spec}
+        pod = decode_pod(msgspec.json.encode(manifest), self.scheduler.cluster.features, whole=True)
+        result = await self._take_turn(partial(self.explain, pod, most_fixes=0, limit=2))
+        return result.filtering.by_node if result.filtering else {}
+
+    def forget(self) -> None:
+        """Another cluster has taken this one's place."""
+        self.surveyor.forget()
+        self.preemptions = Preemptions()
+        self._answers.clear()
+        self._full.clear()
 
     async def fixes_for(self, pod: Pod, objects: ClusterInput) -> list[Fix]:
         """With nothing masked, to be carried out."""
@@ -162,15 +191,15 @@ class Backend:
         self, pod: Pod, objects: ClusterInput | None, trace: Trace | None, nodes: Sequence[str], limit: int
     ) -> Answer:
         result = self.explain(pod, objects=objects, trace=trace, nodes=nodes, limit=limit)
-        return self._with_boards(result, self._probe(pod), pod, trace, nodes)
+        return self._with_boards(result, self._probe(pod), pod, trace)
 
-    def _with_boards(
-        self, result: Explanation, probe: Probe, pod: Pod, trace: Trace | None, nodes: Sequence[str]
-    ) -> Answer:
+    def _with_boards(self, result: Explanation, probe: Probe, pod: Pod, trace: Trace | None) -> Answer:
         board, today = None, None
         if result.ranking and result.ranking.basis == "record":
             board = past_of(probe, pod, trace).board
-        if result.ranking and (board is None or not set(nodes) <= set(board.names)):
+        if result.ranking and (
+            board is None or not {each.name for each in result.answers} <= set(board.names)
+        ):
             with probe.lifted():
                 today = scoreboard_of(probe.attempt(probe.pod, preempt=False).trace, "reconstruction")
         hide_environment(result)
@@ -183,6 +212,13 @@ class Backend:
             self._tried[pod.uid, pod.version] = self._probe(pod).attempt(pod, preempt=False).message
             if time.monotonic() > deadline:
                 return
+
+
+def _remember(answers: OrderedDict[Hashable, tuple[float, Answer]], key: Hashable, answer: Answer) -> None:
+    answers.pop(key, None)
+    answers[key] = time.monotonic(), answer
+    if len(answers) > _REMEMBERED:
+        answers.popitem(last=False)
 
 
 def hide_environment(result: Explanation) -> None:

@@ -1,43 +1,40 @@
-"""The pages and the JSON routes that only read."""
+"""The pages and the JSON routes of a pod, a workload and the configuration."""
 
 import asyncio
-import re
+import contextlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from aiohttp import web
 
 from debug_scheduler.annotations.keys import OLD_PREFIX, is_result
+from debug_scheduler.cluster.places import Places, short_name
 from debug_scheduler.config.catalog import Point
 from debug_scheduler.config.describe import effective
 from debug_scheduler.config.settings import Settings
 from debug_scheduler.documents.secrets import may_hold_environment, public_annotations
 from debug_scheduler.errors import UserError
+from debug_scheduler.explanation.history.lives import lives_of_pod
 from debug_scheduler.explanation.lookup import PodName, explain_if_deleted
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.reports.explanation import Explanation
+from debug_scheduler.reports.history import PodHistory
 from debug_scheduler.sandbox.masking import masked
 from debug_scheduler.sandbox.session import SandboxSession
 from debug_scheduler.web.archive import Archive
 from debug_scheduler.web.backend import Backend
-from debug_scheduler.web.overview import Overview, overview_of
+from debug_scheduler.web.node_map import NodeMap, map_of
 from debug_scheduler.web.pairs import pair_of
-from debug_scheduler.web.rendering import BACKEND, Renderer, json_response
-from debug_scheduler.web.scores import bars_of, reweighted
+from debug_scheduler.web.rendering import Renderer, json_response, whole_number
+from debug_scheduler.web.scores import bars_of, by_difference, reweighted, shared_points
 from debug_scheduler.web.traces import trace_document
 from debug_scheduler.web.workloads import workload_view
 from debug_scheduler.workloads.names import workload_kind
 
 PAGE_ROWS, JSON_ROWS, MOST_ROWS = 12, 50, 500
 _MOST_NODES = 20
-_PODS_WORTH_WAITING_FOR = 2000
 _WEIGHT = "w."
-
-
-def whole_number(name: str, text: str, low: int, high: int) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text) or not low <= int(text) <= high:
-        raise web.HTTPBadRequest(text=f"{name} must be a whole number from {low} to {high:,}.")
-    return int(text)
 
 
 def config_context(settings: Settings, own: Sequence[str] = ()) -> dict[str, Any]:
@@ -61,34 +58,16 @@ class Pages:
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get("/", self.cluster_page),
             web.get("/pods/{namespace}/{name}", self.pod_page),
             web.get("/workloads/{namespace}/{kind}/{name}", self.workload_page),
             web.get("/config", self.config_page),
-            web.get("/api/v1/cluster", self.cluster),
             web.get("/api/v1/pods/{namespace}/{name}/explanation", self.explanation),
             web.get("/api/v1/pods/{namespace}/{name}/trace", self.trace),
             web.get("/api/v1/config", self.config),
         ]
 
-    async def _backend(self, request: web.Request) -> Backend:
-        if BACKEND not in request:
-            request[BACKEND] = await self._source.at(request.query.get("at", "").strip())
-        return request[BACKEND]
-
-    async def cluster_page(self, request: web.Request) -> web.Response:
-        backend = await self._backend(request)
-        is_narrowed = any(request.query.get(key, "").strip() for key in ("q", "cause", "page"))
-        cluster = await self._overview(request)
-        # A large cluster's survey takes seconds, so the page goes without and gets it when it next asks.
-        is_small = cluster.placed_count + cluster.pending_count <= _PODS_WORTH_WAITING_FOR
-        survey = None if is_narrowed else await backend.surveyor.survey(waits=is_small)
-        return await self._renderer.page(
-            request, "cluster.html", cluster=cluster, survey=survey, is_narrowed=is_narrowed
-        )
-
     async def workload_page(self, request: web.Request) -> web.Response:
-        backend = await self._backend(request)
+        backend = await self._renderer.backend(request)
         namespace, written, name = (request.match_info[key] for key in ("namespace", "kind", "name"))
         if (kind := workload_kind(written)) is None:
             raise web.HTTPNotFound(text=f"There are no pages for the kind {written}.")
@@ -104,23 +83,20 @@ class Pages:
             request, "workload.html", survey=survey, result=view.result, pods=view.pods
         )
 
-    async def cluster(self, request: web.Request) -> web.Response:
-        return await json_response((await self._overview(request)).model_dump)
-
     async def config_page(self, request: web.Request) -> web.Response:
-        backend = await self._backend(request)
+        backend = await self._renderer.backend(request)
         context = config_context(
             backend.scheduler.settings, self._session.own_profiles if self._session else ()
         )
         return await self._renderer.page(request, "config.html", problem="", **context)
 
     async def config(self, request: web.Request) -> web.Response:
-        backend = await self._backend(request)
+        backend = await self._renderer.backend(request)
         settings = backend.scheduler.settings
         return await json_response(lambda: effective(settings))
 
     async def explanation(self, request: web.Request) -> web.Response:
-        backend = await self._backend(request)
+        backend = await self._renderer.backend(request)
         nodes = request.query.getall("node", [])
         if len(nodes) > _MOST_NODES:
             raise web.HTTPBadRequest(text=f"Ask about at most {_MOST_NODES} nodes at once.")
@@ -129,7 +105,7 @@ class Pages:
         return await json_response(answer.explanation.model_dump)
 
     async def trace(self, request: web.Request) -> web.Response:
-        backend = await self._backend(request)
+        backend = await self._renderer.backend(request)
         pod = await self._pod(request)
         if backend.traces is None:
             raise web.HTTPNotFound(text="Only the scheduler's own page has traces: see run --ui-listen.")
@@ -139,7 +115,7 @@ class Pages:
         return await json_response(lambda: masked(trace_document(trace)))
 
     async def pod_page(self, request: web.Request) -> web.Response:
-        backend = await self._backend(request)
+        backend = await self._renderer.backend(request)
         query, (namespace, name) = request.query, (request.match_info[key] for key in ("namespace", "name"))
         if (pod := await backend.pod(namespace, name)) is None:
             return await self._departed_page(request, namespace, name)
@@ -152,18 +128,27 @@ class Pages:
         asked = list(dict.fromkeys(filter(None, (query.get(side, "").strip() for side in "ab"))))
         answer = await backend.answer(pod, asked, limit)
         result, board = answer.explanation, answer.board and reweighted(answer.board, weights)
+        asked = list(dict.fromkeys(each.name for each in result.answers[: len(asked)]))  # In full.
         is_supposed = board is not answer.board
         ranking = board.ranking(limit, [*asked, result.node]) if board and is_supposed else result.ranking
         today = answer.today and reweighted(answer.today, weights)
+        hosts = await backend.lock.quick(lambda: Places(backend.scheduler.cluster.nodes).hosts)
+        columns = by_difference(result.ranking) if result.ranking else []
         return await self._renderer.page(
             request,
             "pod.html",
+            answer=answer,
+            map=await _verdict_map(backend, result),
+            lives=await self._lives(namespace, name),
+            columns=columns,
+            short=partial(short_name, hosts=hosts),
+            shared=shared_points(ranking) if ranking else {},
             pod=pod,
             result=result,
             ranking=ranking,
             is_supposed=is_supposed,
             is_partial=board is not None and board.scored > len(board.names),
-            bars=bars_of(ranking) if ranking else {},
+            bars=bars_of(ranking, columns) if ranking else {},
             pair=pair_of(asked, result, ranking, today, is_supposed=is_supposed),
             limit=limit,
             most_rows=MOST_ROWS,
@@ -176,36 +161,39 @@ class Pages:
 
     async def _departed_page(self, request: web.Request, namespace: str, name: str) -> web.Response:
         """For a pod that is gone, while it is known who removed it."""
-        backend = await self._backend(request)
-        taken, objects = (
-            backend.preemptions.that_took(f"{namespace}/{name}"),
-            await backend.objects(),
-        )
-        told = None if taken or not objects else explain_if_deleted(objects, PodName(name, namespace))
-        if not (taken or told):
+        backend = await self._renderer.backend(request)
+        whole, known, objects = f"{namespace}/{name}", backend.preemptions, await backend.objects()
+        taken, lives = known.that_took(whole), await self._lives(namespace, name)
+        # The scheduler's memory and a history both know of later pods of that name, and Events may not.
+        asks_events = objects and not (known.knows(whole) or lives)
+        told = explain_if_deleted(objects, PodName(name, namespace)) if objects and asks_events else None
+        if not (known.knows(whole) or told or lives):
             raise web.HTTPNotFound(text=f"There is no pod {name} in namespace {namespace}.")
         return await self._renderer.page(
-            request, "departed.html", name=f"{namespace}/{name}", taken=taken, told=told
+            request, "departed.html", name=whole, taken=taken, told=told, lives=lives
         )
 
-    async def _overview(self, request: web.Request) -> Overview:
-        backend = await self._backend(request)
-        query = request.query
-        page = whole_number("page", query.get("page", "1"), 1, 10**6)
-        inventory = await backend.inventory()
-        overview = await asyncio.to_thread(
-            overview_of, inventory, query.get("q", ""), page, query.get("cause", "")
-        )
-        overview.unseen = [str(gap) for gap in backend.unseen]
-        return overview
+    async def _lives(self, namespace: str, name: str) -> PodHistory | None:
+        if isinstance(self._source, Archive):
+            with contextlib.suppress(UserError):  # The history holds no such pod.
+                return await self._source.ask(lambda moments: lives_of_pod(moments, PodName(name, namespace)))
+        return None
 
     async def _pod(self, request: web.Request) -> Pod:
-        backend = await self._backend(request)
+        backend = await self._renderer.backend(request)
         namespace, name = request.match_info["namespace"], request.match_info["name"]
         pod = await backend.pod(namespace, name)
         if pod is None:
             raise web.HTTPNotFound(text=f"There is no pod {name} in namespace {namespace}.")
         return pod
+
+
+async def _verdict_map(backend: Backend, result: Explanation) -> NodeMap | None:
+    if result.state not in ("pending", "preempting") or not (result.filtering and result.filtering.by_node):
+        return None
+    survey, inventory = backend.surveyor.latest, await backend.inventory()
+    limits = survey.limits if survey else {}
+    return await asyncio.to_thread(map_of, inventory, "cpu", limits, result.filtering.by_node)
 
 
 def _is_abridged(result: Explanation) -> bool:

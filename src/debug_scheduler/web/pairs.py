@@ -40,6 +40,8 @@ def pair_of(
             list(today.weights),
             f"as of now, since the record has no scores for {' or '.join(lacking)}",
         )
+    if len(both := [ranked[name].scores for name in names if name in ranked]) == 2:
+        plugins.sort(key=lambda each: -abs(both[0][each].weighted - both[1][each].weighted))
     checked_now = []
     for answer in result.answers:
         if answer.name not in rows and answer.fits is not None and result.filtering:

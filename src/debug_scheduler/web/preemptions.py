@@ -22,6 +22,11 @@ class Preempted(NamedTuple):
 class Preemptions:
     def __init__(self) -> None:
         self._by_name: OrderedDict[str, list[Preempted]] = OrderedDict()
+        self._heirs: dict[str, str] = {}  # The UID of the latest pod that has had each of those names.
+
+    def note_pod(self, pod: Pod) -> None:
+        if str(pod) in self._by_name:
+            self._heirs[str(pod)] = pod.uid
 
     def keep(self, decision: Decision, cluster: Cluster) -> None:
         pod, trace = decision.pod, decision.trace
@@ -31,17 +36,25 @@ class Preemptions:
         uids = frozenset(each.uid for each in (pod, *decision.victims))
         kept = Preempted(str(pod), pod.priority, preemption, uids)
         for name in map(str, (pod, *decision.victims)):
+            self._heirs.pop(name, None)
             earlier = self._by_name.pop(name, [])
             self._by_name[name] = (
                 earlier if any(each.uids == uids for each in earlier) else [*earlier[-4:], kept]
             )
         while len(self._by_name) > _MOST:
-            self._by_name.popitem(last=False)
+            self._heirs.pop(self._by_name.popitem(last=False)[0], None)
 
     def of(self, pod: Pod) -> list[Preempted]:
-        """Those that it took part in, on either side, oldest first."""
-        return [each for each in self._by_name.get(str(pod), ()) if pod.uid in each.uids]
+        """Returns those that it took part in, oldest first, and any that took an earlier pod of its name."""
+        name = str(pod)
+        return [
+            each for each in self._by_name.get(name, ()) if pod.uid in each.uids or each.preemptor != name
+        ]
+
+    def knows(self, name: str) -> bool:
+        return name in self._by_name
 
     def that_took(self, name: str) -> Preempted | None:
-        """For a pod that is gone, as NAMESPACE/NAME."""
-        return next((each for each in reversed(self._by_name.get(name, ())) if each.preemptor != name), None)
+        """For a pod that is gone, as NAMESPACE/NAME. Returns None if another pod had the name after it."""
+        taken = next((each for each in reversed(self._by_name.get(name, ())) if each.preemptor != name), None)
+        return taken if taken and (name not in self._heirs or self._heirs[name] in taken.uids) else None

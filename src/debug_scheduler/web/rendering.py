@@ -3,8 +3,11 @@
 import asyncio
 import hashlib
 import json
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -13,16 +16,20 @@ import msgspec
 from aiohttp import web
 
 from debug_scheduler.explanation.status.evidence import span
+from debug_scheduler.model.durations import lasting
 from debug_scheduler.model.text import clip, printable
 from debug_scheduler.model.words import counted, listed, sentence
+from debug_scheduler.objects.history.times import local_time
+from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.reports.explanation_text import effect_of, own_next_step, status_lines
-from debug_scheduler.reports.plan_text import rounded, stranding
+from debug_scheduler.reports.plan_text import rounded, too_large
 from debug_scheduler.reports.triage import STAGES
 from debug_scheduler.web.archive import Archive
 from debug_scheduler.web.backend import Backend
+from debug_scheduler.web.node_map import HEAT
 from debug_scheduler.workloads.names import workload_kind
 
-BACKEND = web.RequestKey("backend", Backend)
+_BACKEND = web.RequestKey("backend", Backend)
 _AT = ContextVar("at", default="")  # Every link of a page stays at the time that the page shows.
 
 
@@ -55,7 +62,9 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals.update(
     link=_link,
     rounded=rounded,
-    stranding=stranding,
+    too_large=too_large,
+    heat=HEAT,
+    queue_label=QUEUE_LABEL,
     workload_path=workload_path,
     stages=STAGES,
     status_lines=status_lines,
@@ -67,6 +76,11 @@ _TEMPLATES.filters.update(
     listed=listed,
     sentence=sentence,
     span=span,
+    call=lambda value, function: function(value),
+    lasting=lasting,
+    local_time=local_time,
+    exact_time=lambda seconds: datetime.fromtimestamp(seconds, UTC).isoformat(),
+    total=Counter.total,
     clip=clip,
     number="{:,}".format,
     upfirst=lambda text: text[:1].upper() + text[1:],
@@ -79,16 +93,22 @@ class Renderer:
     def __init__(self, source: Backend | Archive, *, is_sandbox: bool) -> None:
         self._source, self._is_sandbox = source, is_sandbox
 
+    async def backend(self, request: web.Request) -> Backend:
+        """Returns the one for the time that the request names."""
+        if _BACKEND not in request:
+            request[_BACKEND] = await self._source.at(request.query.get("at", "").strip())
+        return request[_BACKEND]
+
     async def page(
         self, request: web.Request, template: str, *, status: int = 200, **context: Any
     ) -> web.Response:
         """The page's own text tells a polling browser whether it has changed."""
         context |= {
-            "backend": request.get(BACKEND, self._source),
+            "backend": request.get(_BACKEND, self._source),
             "sandbox": self._is_sandbox,
             "path": request.path,
         }
-        context |= {"query": dict(request.query)}
+        context |= {"query": dict(request.query), "has_history": isinstance(self._source, Archive)}
         _AT.set(request.query.get("at", "") if status == 200 else "")
         text = await asyncio.to_thread(lambda: _TEMPLATES.get_template(template).render(context))
         etag = f'"{hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]}"'
@@ -98,6 +118,12 @@ class Renderer:
         return web.Response(
             body=body, status=status, content_type="text/html", charset="utf-8", headers=headers
         )
+
+
+def whole_number(name: str, text: str, low: int, high: int) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text) or not low <= int(text) <= high:
+        raise web.HTTPBadRequest(text=f"{name} must be a whole number from {low} to {high:,}.")
+    return int(text)
 
 
 async def json_response(make: Callable[[], object]) -> web.Response:

@@ -18,8 +18,8 @@ from debug_scheduler.sandbox.locating import RefusedText
 from debug_scheduler.sandbox.session import SandboxSession
 from debug_scheduler.sandbox.targets import EditTarget
 from debug_scheduler.web.backend import Backend
-from debug_scheduler.web.pages import config_context, whole_number
-from debug_scheduler.web.rendering import Renderer
+from debug_scheduler.web.pages import config_context
+from debug_scheduler.web.rendering import Renderer, whole_number
 
 LARGEST_IMPORT = 64 * 2**20
 _LISTED = 100
@@ -29,6 +29,7 @@ _REFUSED = 422
 class SandboxPages:
     def __init__(self, session: SandboxSession, backend: Backend, renderer: Renderer) -> None:
         self._session, self._backend, self._renderer = session, backend, renderer
+        self._opened = editing.OpenedVersions()
 
     def routes(self) -> list[web.RouteDef]:
         handlers = {
@@ -97,12 +98,16 @@ class SandboxPages:
 
     async def edit(self, request: web.Request) -> web.Response:
         target = _target(request)
-        return await self._editor(request, f"Edit {target}", await editing.text_of(self._session.api, target))
+        return await self._editor(
+            request, f"Edit {target}", await editing.text_of(self._session.api, target, self._opened)
+        )
 
     async def save(self, request: web.Request) -> web.Response:
         target, text = _target(request), await _yaml(request)
         try:
-            await editing.save(self._session.api, target, text, anew="anew" in await request.post())
+            await editing.save(
+                self._session.api, target, text, self._opened, anew="anew" in await request.post()
+            )
         except UserError as error:
             return await self._editor(request, f"Edit {target}", text, error)
         raise _back_to(target.kind)
@@ -173,10 +178,12 @@ class SandboxPages:
             return await self.index(request, "Choose a file to import.")
         with upload.file:
             await self._session.import_(upload.file, upload.filename)
+        self._backend.forget()
         raise web.HTTPSeeOther("/sandbox" if self._session.notes else "/")
 
     async def reset(self, request: web.Request) -> web.Response:
         await self._session.reset()
+        self._backend.forget()
         raise web.HTTPSeeOther("/")
 
     async def _editor(

@@ -31,18 +31,30 @@ def reweighted(board: Scoreboard, weights: Mapping[str, int]) -> Scoreboard:
     return replace(board, weighted=weighted, weights=board.weights | changed, totals=totals, ties=ties)
 
 
-def bars_of(ranking: Ranking) -> dict[str, list[Segment]]:
-    """By node, on one scale. An extender's negative score has no length."""
-    heights = [sum(max(score.weighted, 0) for score in node.scores.values()) for node in ranking.nodes]
-    scale, bars = 100 / max([1, *heights]), {}
-    for node in ranking.nodes:
-        start, segments = 0.0, []
-        for column, plugin in enumerate(ranking.weights):
-            if (score := node.scores.get(plugin)) and score.weighted > 0:
-                width = score.weighted * scale
-                segments.append(Segment(column, plugin, score.weighted, round(start, 2), round(width, 2)))
-                start += width
-        bars[node.name] = segments
+def shared_points(ranking: Ranking) -> dict[str, int]:
+    """Returns, for each plugin, the points that every node in the ranking has."""
+    return {plugin: min(node.scores[plugin].weighted for node in ranking.nodes) for plugin in ranking.weights}
+
+
+def by_difference(ranking: Ranking) -> list[str]:
+    """Returns the plugins, with those first on which the nodes differ most."""
+    shared = shared_points(ranking)
+    return sorted(shared, key=lambda each: shared[each] - max(n.scores[each].weighted for n in ranking.nodes))
+
+
+def bars_of(ranking: Ranking, columns: Sequence[str]) -> dict[str, list[Segment]]:
+    """Returns each node's points beyond the shared ones, which decide nothing, on one scale."""
+    shared, bars = shared_points(ranking), {}
+    leads = {n.name: [n.scores[each].weighted - shared[each] for each in columns] for n in ranking.nodes}
+    scale = 100 / max([1, *map(sum, leads.values())])
+    for name, points in leads.items():
+        bars[name] = [
+            Segment(
+                column, columns[column], lead, round(sum(points[:column]) * scale, 2), round(lead * scale, 2)
+            )
+            for column, lead in enumerate(points)
+            if lead
+        ]
     return bars
 
 

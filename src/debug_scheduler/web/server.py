@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import os
+import secrets
 import socket
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from debug_scheduler.model.permission import Permission
 from debug_scheduler.sandbox.session import SandboxSession
 from debug_scheduler.web.archive import Archive
 from debug_scheduler.web.backend import Backend
+from debug_scheduler.web.cluster_pages import ClusterPages
 from debug_scheduler.web.guard import HEADERS, HOSTS_VARIABLE, TOKEN_VARIABLE, Guard, is_loopback
 from debug_scheduler.web.history_pages import HistoryPages
 from debug_scheduler.web.pages import Pages
@@ -40,9 +42,10 @@ class Listener:
     socket: socket.socket
     guard: Guard
     url: str
+    link: str  # The URL, with the token if we made it. One that the user chose stays out of logs.
 
 
-def listen(address: str | None) -> Listener:
+def listen(address: str | None, *, makes_token: bool = False) -> Listener:
     """Takes the port at once, so that a bad address is refused before anything starts.
 
     With no address it takes the default one, or any free port on loopback if that is in use.
@@ -59,13 +62,15 @@ def listen(address: str | None) -> Listener:
         bound = socket.create_server((host, port), family=family)
     except (OSError, UnicodeError, TypeError) as error:
         if address is None and getattr(error, "errno", None) == errno.EADDRINUSE:
-            return listen(f"{host}:0")
+            return listen(f"{host}:0", makes_token=makes_token)
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise UserError(f"cannot listen on {address}: {cause}; choose another with --ui-listen") from None
     names = [host, *os.environ.get(HOSTS_VARIABLE, "").lower().replace(",", " ").split()]
     shown = "localhost" if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    guard = Guard(token, frozenset(filter(None, names)), is_exposed=not is_loopback(host))
-    return Listener(bound, guard, f"http://{shown}:{bound.getsockname()[1]}")
+    made = secrets.token_hex(24) if makes_token and not token else ""
+    guard = Guard(token or made, frozenset(filter(None, names)), is_exposed=not is_loopback(host))
+    url = f"http://{shown}:{bound.getsockname()[1]}"
+    return Listener(bound, guard, url, f"{url}/?token={made}" if made else url)
 
 
 def application(
@@ -75,7 +80,7 @@ def application(
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
-        guard.check(request.method, request.headers, writable=session is not None)
+        guard.check(request, writable=session is not None)
         try:
             if not backend.ready.is_set() and not request.path.startswith("/static/"):
                 raise web.HTTPServiceUnavailable(text="Still reading the cluster.")
@@ -100,9 +105,10 @@ def application(
 
     app = web.Application(middlewares=[guarded], client_max_size=LARGEST_REQUEST)
     app.on_response_prepare.append(add_headers)
+    app.add_routes(ClusterPages(renderer).routes())
     app.add_routes(Pages(backend, renderer, session).routes())
     if isinstance(backend, Archive):
-        app.add_routes(HistoryPages(backend).routes())
+        app.add_routes(HistoryPages(backend, renderer).routes())
     elif session is not None:
         app.add_routes(SandboxPages(session, backend, renderer).routes())
     app.router.add_static("/static", Path(__file__).with_name("static"))

@@ -1,5 +1,6 @@
 """The three backends: a running scheduler, a cluster read on the user's credentials, and files."""
 
+import time
 from collections.abc import Sequence
 
 import msgspec
@@ -33,6 +34,7 @@ from debug_scheduler.sandbox.targets import is_name
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.loading import pod_of, scheduler_of
 from debug_scheduler.web.backend import Answer, Backend
+from debug_scheduler.web.contact import Contact
 from debug_scheduler.web.surveys import Reading
 from debug_scheduler.web.traces import Traces
 
@@ -45,10 +47,12 @@ _RECENT_SECONDS = 10
 class ClusterBackend(Backend):
     """Its client cannot write, and spends none of the scheduler's rate limit. Open `api` before use."""
 
+    reads_manifests = True
+
     def __init__(self, scheduler: Scheduler, lock: StateLock, credentials: Credentials) -> None:
         super().__init__(scheduler, lock)
         self.api = Api(credentials, read_only=True)
-        self._namespace = ""
+        self.contact, self._namespace = Contact(self.api), ""
 
     async def read(self) -> Reading:
         policy = Policy(self.scheduler.settings, self.scheduler.factories)
@@ -58,11 +62,15 @@ class ClusterBackend(Backend):
 
     async def objects(self) -> ClusterInput | None:
         survey = await self.surveyor.survey()
-        return survey.reading.snapshot if survey and survey.age < _RECENT_SECONDS else None
+        return (
+            survey.reading.snapshot if survey and time.monotonic() - survey.ended < _RECENT_SECONDS else None
+        )
 
     async def pod(self, namespace: str, name: str) -> Pod | None:
         if not (is_name(namespace) and is_name(name)):
             return None
+        if self.contact and self.contact.silence is not None:
+            raise ApiError(0, "Timeout", "the API server does not answer, so the pod cannot be read")
         try:
             raw = await self.api.call("GET", kinds.POD.path(namespace, name), retries=1)
         except ApiError as error:
@@ -75,6 +83,7 @@ class ClusterBackend(Backend):
 
 class Running(ClusterBackend):
     title = "Running scheduler"
+    reads_manifests = False
 
     def __init__(self, service: SchedulerService) -> None:
         super().__init__(service.scheduler, service.lock, service.api.credentials)
@@ -82,6 +91,7 @@ class Running(ClusterBackend):
         service.loop.listeners += [self.traces.keep, self._keep_preemption]
 
     def _keep_preemption(self, decision: Decision) -> None:
+        self.preemptions.note_pod(decision.pod)
         if decision.victims:
             self.lock.apply(self.preemptions.keep, decision, self.scheduler.cluster)
 
@@ -101,6 +111,7 @@ class Running(ClusterBackend):
 
 class Sandboxed(Running):
     title = "Sandbox"
+    reads_manifests = True
     read, objects = ClusterBackend.read, ClusterBackend.objects
 
 
@@ -179,7 +190,7 @@ class Files(Backend):
             return super()._answer(pod, objects, trace, nodes, limit)
         outlook = Outlook(self._given, self._policy)
         result = outlook.explain(PodName(pod.name, pod.namespace), nodes=nodes, limit=limit)
-        return self._with_boards(result, self._probe(pod, outlook.scheduler), pod, None, nodes)
+        return self._with_boards(result, self._probe(pod, outlook.scheduler), pod, None)
 
     async def read(self) -> Reading:
         return self._reading

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -15,10 +15,12 @@ from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.outlook import Outlook
 from debug_scheduler.explanation.triage.answers import triage
 from debug_scheduler.live.state_lock import in_thread
+from debug_scheduler.objects.store import Ref
+from debug_scheduler.reports.node import NodeExplanation
 from debug_scheduler.reports.plan import PoolRoom
 from debug_scheduler.reports.triage import Triage
 from debug_scheduler.simulator.inputs import ClusterInput
-from debug_scheduler.whatif.planning.room import places_of, room_of
+from debug_scheduler.whatif.planning.room import limits_of, places_of, room_of
 
 log = structlog.get_logger(__name__)
 T = TypeVar("T")
@@ -53,8 +55,14 @@ class ClusterSurvey:
     triage: Triage | None
     no_triage: str  # Why there is none.
     room: list[PoolRoom]
+    limits: dict[str, str]  # What each pool's autoscaler may add.
+    workloads: list[Ref]
     version: Hashable
     began: float
+    ended: float = field(default_factory=time.monotonic)
+    nodes: dict[str, NodeExplanation | None] = field(
+        default_factory=dict
+    )  # Those that have been asked about.
 
     @property
     def age(self) -> float:
@@ -85,6 +93,12 @@ class Surveyor:
                 await asyncio.wait([self._task], timeout=_PATIENCE_SECONDS if self._is_live else None)
         return self.latest
 
+    def forget(self) -> None:
+        """Another cluster has taken this one's place."""
+        if self._task:
+            self._task.cancel()
+        self.latest, self.problem, self._task, self._rested_at = None, "", None, 0.0
+
     async def fresh(self) -> Reading:
         return await self._read()
 
@@ -93,12 +107,14 @@ class Surveyor:
         try:
             reading = await self._read()
             (found, why_not), room = await reading.ask(_triage), await reading.ask(_room)
+            limits, workloads = await reading.ask(_names)
         except Exception as error:
             if not isinstance(error, UserError):
                 log.exception("Cannot survey the cluster")
             self.latest, self.problem = None, str(error)
         else:
-            self.latest, self.problem = ClusterSurvey(reading, found, why_not, room, version, began), ""
+            self.latest = ClusterSurvey(reading, found, why_not, room, limits, workloads, version, began)
+            self.problem = ""
         took = time.monotonic() - began
         self._rested_at = time.monotonic() + (_REST * took if took > _QUICK_SECONDS else 0)
 
@@ -113,3 +129,7 @@ def _triage(evidence: Evidence) -> tuple[Triage | None, str]:
 def _room(evidence: Evidence) -> list[PoolRoom]:
     """Without every pod, nodes would look emptier than they are."""
     return [] if "Pod" in evidence.store.unseen_kinds else room_of(evidence, places_of(evidence.store, None))
+
+
+def _names(evidence: Evidence) -> tuple[dict[str, str], list[Ref]]:
+    return limits_of(evidence.start), sorted(each.ref for each in evidence.ownership.top_workloads())

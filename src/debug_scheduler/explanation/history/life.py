@@ -10,7 +10,13 @@ import msgspec
 from debug_scheduler.explanation import verdicts
 from debug_scheduler.explanation.history.moments import Moments, as_time
 from debug_scheduler.explanation.history.turning_point import LATE_SECONDS, find_turning_point
-from debug_scheduler.explanation.history.waits import causes_of, main_causes, period_of, seconds_by_cause
+from debug_scheduler.explanation.history.waits import (
+    BRIEF_SECONDS,
+    causes_of,
+    main_causes,
+    period_of,
+    seconds_by_cause,
+)
 from debug_scheduler.explanation.status import StatusEvidence
 from debug_scheduler.explanation.status.ending import removal
 from debug_scheduler.explanation.status.shapes import PodFacts, quoted
@@ -27,7 +33,6 @@ from debug_scheduler.reports.explanation import Explanation
 from debug_scheduler.reports.history import Life, Step, StepKind
 from debug_scheduler.reports.triage import WorkloadInfo
 
-_BRIEF_SECONDS = 2  # A scheduler's answer usually takes less, and so that is no stretch of its own.
 _MOST_RECONSTRUCTED, _MOST_STRETCHES = 3, 12
 
 
@@ -76,7 +81,7 @@ class LifeTeller:
         steps = {each.kind: each for each in self._steps}
         if waited is None:
             found = [f"{last} was on {last.node} from the start"] if last.node else []
-        elif last.node and waited.seconds < _BRIEF_SECONDS and not cause:
+        elif last.node and waited.seconds < BRIEF_SECONDS and not cause:
             found = [f"{last} went to {last.node} without waiting"]
         else:
             is_cut_short = not last.node and any(waited.ended == gap.began for gap in history.gaps)
@@ -125,7 +130,7 @@ class LifeTeller:
         stretches = [
             (period, wait)
             for period, wait in self._stretches()
-            if period.seconds >= _BRIEF_SECONDS
+            if period.seconds >= BRIEF_SECONDS
             or (wait.state != "untried" if wait else period in self._history.gaps)
         ]
         longest = sorted(stretches, key=lambda each: -each[0].seconds)[:_MOST_STRETCHES]
@@ -189,7 +194,7 @@ class LifeTeller:
         if (manifest := evidence.store.get(kinds.POD, self._pod.name, self._pod.namespace)) is None:
             return
         result = evidence.explain(manifest, most_fixes=0)
-        if was_held or (self._waited and self._waited.seconds >= _BRIEF_SECONDS):
+        if was_held or (self._waited and self._waited.seconds >= BRIEF_SECONDS):
             waiting = evidence.given.pending_pods
             point = find_turning_point(history, evidence.scheduler, self._pod, bound_at, waiting)
             refused_at = max((each.began for each in self._waits if each.state == "refused"), default=0)
@@ -238,7 +243,7 @@ class LifeTeller:
         step = self._add(time, "ended", f"It {fate}.", code=code, details=found.details if found else [])
         if history.period_at(time) is None:
             step.details.append("That happened at some time before this, while nothing was being recorded.")
-        if is_gone and pod.ended - time >= _BRIEF_SECONDS:
+        if is_gone and pod.ended - time >= BRIEF_SECONDS:
             self._add(pod.ended, "ended", "It was gone from the cluster.")
         return fate
 

@@ -21,6 +21,7 @@ from debug_scheduler.reports.history import Waits, WorkloadWaits
 
 Cause = tuple[str, str]  # Its code and its title.
 NOT_RECORDED: Cause = ("NotRecorded", "the cause was not recorded")
+BRIEF_SECONDS = 2  # A scheduler usually answers sooner, so a shorter silence is no wait worth telling.
 _DEEPEST = 10
 _NEARLY = 0.9  # A reason that held for this share of the main one's time is named beside it.
 

@@ -7,8 +7,10 @@ from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.shapes import Event, PodFacts, StatusCondition, quoted
 from debug_scheduler.explanation.status.victims import preemption_of
 from debug_scheduler.model import kinds
+from debug_scheduler.model.words import counted
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.reports.explanation import Explanation, PodInfo, Status
+from debug_scheduler.workloads.stateful_set import StatefulSet
 
 _NODE_TAINTED = "Look at why the node has that taint; a toleration would only delay or hide it."
 # By the reason of the DisruptionTarget condition: the code, what happened, and the next step.
@@ -116,13 +118,30 @@ def explain_departed(name: str, namespace: str | None, evidence: StatusEvidence)
         return None
     namespace = events[-1].namespace
     fate = "no longer exists" if evidence.objects.has_all(kinds.POD, namespace) else "is out of sight"
+    status = Status(code=finding.code, details=finding.details, next_step=finding.next_step)
+    verdict = f"{namespace}/{name} {fate}: it {finding.headline}."
+    if scaled := _scaled_below(name, namespace, evidence):
+        status = Status(code="ScaledDown", details=[f"An earlier pod of this name {finding.headline}."])
+        verdict = f"{namespace}/{name} is gone: {scaled}."
     return Explanation(
         pod=PodInfo(namespace=namespace, name=name, uid=events[-1].involved_object.uid),
         state="ended",
-        verdict=f"{namespace}/{name} {fate}: it {finding.headline}.",
+        verdict=verdict,
         basis="record",
         basis_text="A record: its Events, which usually expire after an hour.",
-        status=Status(code=finding.code, details=finding.details, next_step=finding.next_step),
+        status=status,
+    )
+
+
+def _scaled_below(name: str, namespace: str, evidence: StatusEvidence) -> str:
+    """A StatefulSet would have replaced a victim, so the Events are then of an earlier pod of this name."""
+    stem, _, ordinal = name.rpartition("-")
+    found = evidence.objects.get(kinds.STATEFUL_SET, stem, namespace)
+    if not (found and "spec" in found and re.fullmatch("[0-9]{1,9}", ordinal)):
+        return ""
+    owner = StatefulSet(found)
+    return (
+        "" if int(ordinal) in owner.ordinals else f"StatefulSet {stem} has {counted(owner.wanted, 'replica')}"
     )
 
 

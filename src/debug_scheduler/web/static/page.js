@@ -3,6 +3,7 @@
 
 const POLL_MS = 1500;
 const TYPING_MS = 120;
+const SLOW_MS = 5000;
 const main = document.querySelector("main");
 const statusLine = document.getElementById("status");
 const pause = document.getElementById("pause");
@@ -66,6 +67,7 @@ function keyOf(node) {
 async function refresh() {
   const ticket = ++latest;
   loading++;
+  const slow = setTimeout(() => ticket === latest && say("Not updating: the server is slow to answer."), SLOW_MS);
   try {
     const response = await fetch(location.origin + location.pathname + location.search, {
       headers: etag ? { "If-None-Match": etag } : {},
@@ -80,11 +82,12 @@ async function refresh() {
     }
     const isFine = response.ok || response.status === 304 || response.status === 503;
     main.classList.toggle("outdated", !isFine);
-    if (!isSubmitting) say(isFine ? "" : response.status === 404 ? "This is gone: what you see is as it last was." : `Not updating: error ${response.status}.`);
+    if (!isSubmitting) say(isFine ? "" : response.status === 404 ? "This is gone: what you see is as it last was." : response.status === 502 ? "Not updating: the API server does not answer." : `Not updating: error ${response.status}.`);
   } catch {
     main.classList.add("outdated");
     say("Not updating: the server does not answer.");
   } finally {
+    clearTimeout(slow);
     loading--;
   }
 }
@@ -115,6 +118,40 @@ document.addEventListener("input", ({ target: { form } }) => {
     history.replaceState(null, "", location.pathname + (query && `?${query}`));
     refresh();
   }, TYPING_MS);
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-instant]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.replaceState(null, "", link.pathname + link.search);
+  refresh();
+});
+
+// Left and right go through the tiles in order. Up and down go to the nearest tile of the next row.
+function tileAfter(tile, key) {
+  const tiles = [...tile.closest(".map").querySelectorAll(".tile")];
+  const place = tiles.indexOf(tile);
+  const inOrder = { ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: tiles.length - 1 };
+  if (key in inOrder) return tiles[inOrder[key]] ?? tile;
+  const direction = { ArrowUp: -1, ArrowDown: 1 }[key];
+  if (!direction) return null;
+  const from = tile.getBoundingClientRect();
+  let [nearest, least] = [tile, Infinity];
+  for (const other of tiles) {
+    const { x, y } = other.getBoundingClientRect();
+    const ahead = (y - from.y) * direction;
+    const distance = ahead + Math.abs(x - from.x) * 2;
+    if (ahead > from.height / 2 && distance < least) [nearest, least] = [other, distance];
+  }
+  return nearest;
+}
+
+document.addEventListener("keydown", (event) => {
+  const next = event.target.matches(".map .tile") && !event.altKey && tileAfter(event.target, event.key);
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
 });
 
 document.addEventListener("submit", (event) => {
