@@ -78,7 +78,12 @@ async function refresh() {
       const page = new DOMParser().parseFromString(text, "text/html");
       etag = response.headers.get("ETag");
       document.title = page.title;
+      const focused = document.activeElement;
+      const before = focused.getBoundingClientRect();
       morph(main, page.querySelector("main"));
+      // What the user is working on stays where it is, whatever has grown above it.
+      const isInView = main.contains(focused) && before.top >= 0 && before.bottom <= innerHeight;
+      if (isInView) scrollBy(0, focused.getBoundingClientRect().top - before.top);
     }
     const isFine = response.ok || response.status === 304 || response.status === 503;
     main.classList.toggle("outdated", !isFine);
