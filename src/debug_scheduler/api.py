@@ -14,7 +14,7 @@ from debug_scheduler.documents.reading import PathName, without_gc
 from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.lookup import PodName
 from debug_scheduler.explanation.outlook import Outlook
-from debug_scheduler.explanation.rehearsal.judging import judge
+from debug_scheduler.explanation.rehearsal.judging import idle_rule_warnings, judge
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.gates import parse_gates
 from debug_scheduler.model.version import DEFAULT, Version
@@ -23,6 +23,7 @@ from debug_scheduler.objects.reading import Manifests
 from debug_scheduler.plugin_sdk.builders import manifests_of
 from debug_scheduler.plugin_sdk.objects import Node, Pod
 from debug_scheduler.reports.explanation import Explanation
+from debug_scheduler.reports.verdict import Verdict
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.node_changes import NodeChanges
 from debug_scheduler.simulator.runs import Gate, Runs
@@ -154,7 +155,12 @@ def simulate(
     # Merely placing pods stays one run, unless the verdict is asked for.
     simulation = simulation_of(runs.shown[0] if start.is_rehearsal else runs.first, with_refusals=True)
     warnings = (*start.cluster.given.warnings, *simulation.warnings)
-    return replace(simulation, warnings=warnings, _judge=cache(lambda: judge(runs, seed=seed)))
+
+    def verdict() -> Verdict:
+        judged = judge(runs, seed=seed)
+        return judged.model_copy(update={"warnings": idle_rule_warnings(runs, seed)})
+
+    return replace(simulation, warnings=warnings, _judge=cache(verdict))
 
 
 def _changes(

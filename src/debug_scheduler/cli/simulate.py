@@ -87,7 +87,7 @@ def command(
     Exits with 0 if it gets through, 1 if it stalls or may stall, and 2 on bad input.
     """
     from debug_scheduler.annotations.rendering import SizeLimits
-    from debug_scheduler.explanation.rehearsal.judging import judge
+    from debug_scheduler.explanation.rehearsal.judging import idle_rule_warnings, judge
     from debug_scheduler.reports.headline import server_caveat
     from debug_scheduler.simulator.driver import NO_ANNOTATIONS
     from debug_scheduler.simulator.runs import Gate, Runs
@@ -109,7 +109,8 @@ def command(
         if reports or not (is_plain or prints_list):
             verdict = judge(runs, seed=run.seed)
     whole = simulation_of(runs.shown[0])
-    output.warn(*whole.warnings)
+    verdict.warnings = idle_rule_warnings(runs, run.seed)
+    output.warn(*whole.warnings, *verdict.warnings)
     shown = replace(whole, pods=tuple(pod for pod in whole.pods if namespace in (None, pod.namespace)))
     if hidden := len(whole.pods) - len(shown.pods):
         output.note(f"Not shown: {counted(hidden, 'pod')} in other namespaces; -A shows all.")

@@ -7,6 +7,7 @@ from typing import Any
 from debug_scheduler.config.availability import Availability
 from debug_scheduler.config.catalog import Catalog, Point
 from debug_scheduler.config.fields import as_written, hint, quoted, validate
+from debug_scheduler.config.outside import ORIGINS
 from debug_scheduler.config.profiles import run_order
 from debug_scheduler.config.schema import Configuration, ProfileEntry
 from debug_scheduler.errors import UserError
@@ -77,7 +78,10 @@ def _resolve(knobs: Knobs, catalog: Catalog) -> tuple[dict[str, int], str | None
     choices = [name for name, info in catalog.items() if Point.SCORE in info.points] + [_LEAST, _MOST]
     for name, weight in knobs.weights.items():
         if name not in choices:
-            raise UserError(f"--weight: {quoted(name)} is not a scoring plugin{hint(name, choices)}")
+            origin = f" here; it comes from {ORIGINS[name]}" if name in ORIGINS else ""
+            raise UserError(
+                f"--weight: {quoted(name)} is not a scoring plugin{origin or hint(name, choices)}"
+            )
         if not 0 <= weight <= 100:
             raise UserError(f"--weight: the weight of {name} must be from 0 to 100, got {weight}")
     weights = dict(knobs.weights)

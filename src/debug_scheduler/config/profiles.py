@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from debug_scheduler.config.availability import Availability, Lack
 from debug_scheduler.config.catalog import Catalog, Point
 from debug_scheduler.config.fields import InvalidConfig, as_written, first_repeat, hint, quoted, validate
+from debug_scheduler.config.outside import ORIGINS
 from debug_scheduler.config.schema import (
     Configuration,
     PluginConfig,
@@ -164,6 +165,8 @@ def _bad_entries(plugins: Plugins, catalog: Catalog, availability: Availability,
 
 
 def unknown_plugin(name: str, catalog: Catalog) -> str:
+    if name in ORIGINS:
+        return f"{name} is a plugin of {ORIGINS[name]}, which neither kube-scheduler nor debug-scheduler has"
     advice = hint(name, catalog) if nearest(name, catalog) else "; load your own plugins with --plugin"
     return f"no plugin is called {quoted(name)}{advice}"
 

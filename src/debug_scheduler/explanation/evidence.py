@@ -9,6 +9,7 @@ import msgspec
 
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
+from debug_scheduler.explanation.idle_rules import IdleRules, has_rules
 from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.queues import queue_cause
@@ -26,9 +27,9 @@ from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.objects.refusals import has_room_now, reported_refusal
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.states import is_ready
+from debug_scheduler.objects.states import created_at, is_ready, node_of
 from debug_scheduler.objects.store import Ref
-from debug_scheduler.reports.explanation import Explanation, RootCause
+from debug_scheduler.reports.explanation import Explanation, IdleRule, RootCause
 from debug_scheduler.simulator.admission.creation import WORKED_OUT, dry_run
 from debug_scheduler.simulator.loading import LoadedCluster, pod_of
 from debug_scheduler.simulator.play import Ending
@@ -38,6 +39,8 @@ from debug_scheduler.simulator.start import Start
 from debug_scheduler.simulator.supply.offers import size_text
 from debug_scheduler.workloads.ownership import Ownership
 from debug_scheduler.workloads.workload import Workload
+
+_MOST_JUDGED = 10
 
 
 class Evidence:
@@ -117,6 +120,17 @@ class Evidence:
         if absent := self.scheduler.settings.left_out_for(pod["spec"].get("schedulerName", "")):
             result.verdict += f" Not checked: {listed(absent)}."
         return result
+
+    def idle_rules(self, pods: Sequence[Manifest]) -> list[IdleRule]:
+        """`pods` are replicas that have nodes. A preference may be outweighed for only some of them."""
+        found: list[IdleRule] = []
+        for manifest in sorted(pods, key=created_at, reverse=True)[:_MOST_JUDGED]:
+            if has_rules(manifest["spec"]):
+                pod = pod_of(manifest, self.features)
+                probe = Probe(self.scheduler, pod, without=(), call_extenders=False, seed=0)
+                known = frozenset((each.code, each.rule) for each in found)
+                found += IdleRules(probe, node_of(manifest), self.start).find(known)
+        return found
 
     def events(self, manifest: Manifest, *reasons: str) -> list[Manifest]:
         return self.start.cluster.events.about(manifest, *reasons)

@@ -16,6 +16,7 @@ from debug_scheduler.explanation.blind_spots import deciding_faults
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.filtering import filtering_of, problems_at
 from debug_scheduler.explanation.fixes.trying import Fellows
+from debug_scheduler.explanation.idle_rules import IdleRules
 from debug_scheduler.explanation.past import past_of
 from debug_scheduler.explanation.preemption import awaited_evictions, eviction_of, no_eviction
 from debug_scheduler.explanation.probe import Probe
@@ -109,6 +110,13 @@ def explain_alone(
     if probe.cluster.nodes and not inquiry.error and result.state != "ended":
         with probe.lifted():
             result.verdict = " ".join([result.verdict, *deciding_faults(probe, start.ownership)])
+    if (
+        most_fixes
+        and pod.manifest
+        and result.state in ("placed", "fits")
+        and not (pod.finished or pod.terminating)
+    ):
+        result.idle_rules = IdleRules(probe, result.node, start).find()
     result.root_cause = result.root_cause or verdicts.plain_cause(result, inquiry.error)
     return with_status(result, probe, pod, status)
 

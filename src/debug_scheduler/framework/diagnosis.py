@@ -107,6 +107,21 @@ class Account(NamedTuple):
     advice: str = ""  # For when no change can be checked here. It outranks adding nodes.
 
 
+class IdleRule(NamedTuple):
+    """A rule of the pod that has no effect, or not the one that its author probably expects."""
+
+    code: str
+    text: str  # In whole sentences.
+    edit: Proposal | None = None
+
+
+class Preference(NamedTuple):
+    """A rule of the pod that only adds to a score, and the edit that makes it a requirement."""
+
+    name: str
+    requiring: Proposal
+
+
 class Diagnosis:
     """One plugin's account of one case. A subclass overrides what it has more to say about."""
 
@@ -148,6 +163,12 @@ class Diagnosis:
 
     def surprises(self, row: int) -> Iterable[str]:
         """For a pod that has this node: what works otherwise than its author probably thinks."""
+        return ()
+
+    def idle_rules(self) -> Iterable[IdleRule]:
+        return ()
+
+    def preferences(self) -> Iterable[Preference]:
         return ()
 
     def proposals(self, reason: Reason, row: int) -> Iterable[Proposal]:

@@ -23,6 +23,7 @@ from debug_scheduler.objects.strays import (
     looks_like_manifests,
     names_a_kind_that_is_read,
     without_logs,
+    without_null_texts,
 )
 from debug_scheduler.objects.values import InvalidManifest, field_path, suggestion
 
@@ -138,6 +139,8 @@ class Manifests:
             raise UserError(f"{self._outermost}: {reading.TOO_DEEP}")
         if document is None or document == {}:
             return
+        if depth == 0:
+            document = without_null_texts(document)
         if isinstance(document, list):
             self._add_items(document, where, depth, {})
         elif not isinstance(document, dict):

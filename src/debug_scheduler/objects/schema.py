@@ -19,6 +19,7 @@ from debug_scheduler.objects.values import CHOICES, RANGES, RULES, InvalidManife
 Manifest = dict[str, Any]
 _Check = Callable[[Any], Any]
 
+NULL_TEXT = "null"  # Rancher's support bundles write this in place of null, and of empty text.
 _TABLE = msgspec.json.decode(resources.files(__package__).joinpath("fields.json").read_bytes())
 _RECORDS: dict[str, dict[str, str | None]] = _TABLE["records"]
 BUILT_IN_KINDS: frozenset[str] = frozenset(_TABLE["kinds"])
@@ -139,7 +140,7 @@ class Checker:
                         if "*" not in checks:
                             self._unknown(name, str(field))
                         copy[field] = shallow(item)
-                    elif item is not None:
+                    elif item is not None and not (item == NULL_TEXT and self._stored):
                         copy[field] = checks[field](item)
                 except InvalidManifest as error:
                     error.path.insert(0, field)

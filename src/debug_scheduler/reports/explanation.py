@@ -275,6 +275,20 @@ class Fix(Shape):
         return "; and ".join(self.changes)
 
 
+class IdleRule(Shape):
+    """A rule of a pod that has no effect, or not the one that its author probably expects."""
+
+    code: str
+    text: str
+    edit: str = ""  # Empty if the input does not show what was meant.
+    effect: str = ""  # What came of trying the edit.
+    patches: list[Patch] = []  # Only for a workload, and only if the trial went well.
+    commands: list[str] = []
+    rule: str = Field(
+        default="", exclude=True, repr=False
+    )  # The same for each replica; no part of the format.
+
+
 class Attempt(Shape):
     """One recorded attempt."""
 
@@ -322,6 +336,7 @@ class Explanation(Shape):
     waiting: Waiting | None = None
     preemption: Preemption | None = None
     fixes: list[Fix] = []
+    idle_rules: list[IdleRule] = []  # Only for a pod that has a node, or fits one.
     answers: list[NodeAnswer] = []  # One for each node asked about.
     history: list[Attempt] = []  # Oldest first.
     extenders: dict[str, dict[str, Any]] = {}  # As in `record`, but from the reconstruction.

@@ -17,6 +17,7 @@ from debug_scheduler.reports.explanation import (
     Filtering,
     Fix,
     Focus,
+    IdleRule,
     Margin,
     NodeAnswer,
     Preemption,
@@ -34,7 +35,7 @@ def render(
     result: Explanation, *, history: bool = False, only_answers: bool = False, verbose: bool = False
 ) -> list[RenderableType]:
     """With `history` or `only_answers`, the rest of the evidence is left out."""
-    sections = [_head(result, verbose), *map(_answer, result.answers)]
+    sections = [_head(result, verbose), idle_lines(result.idle_rules), *map(_answer, result.answers)]
     if history:
         sections.append(_history(result))
     elif not only_answers:
@@ -93,6 +94,14 @@ def _evidence(result: Explanation, verbose: bool) -> Iterator[Lines]:
         yield _record(result.record)
         yield _outsiders(result.record, "a record", _objections(result.record))
     yield _outsiders(result, "a reconstruction", [])
+
+
+def idle_lines(rules: Sequence[IdleRule]) -> Lines:
+    for rule in rules:
+        yield item("Warning:", rule.text, style="yellow")
+        if rule.edit:
+            yield line(f"{rule.edit} {rule.effect}", 9)
+        yield from (Unwrapped(f"         {printable(command)}") for command in rule.commands)
 
 
 def _focus(focus: Focus) -> Lines:

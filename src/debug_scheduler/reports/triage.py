@@ -3,7 +3,7 @@
 from typing import Literal
 
 from debug_scheduler.reports.base import Shape
-from debug_scheduler.reports.explanation import Explanation
+from debug_scheduler.reports.explanation import Explanation, IdleRule
 
 Stage = Literal["uncreated", "unscheduled", "placed", "ended"]
 STAGES: dict[Stage, str] = {
@@ -77,6 +77,7 @@ class WorkloadExplanation(Shape):
     facts: list[str] = []  # What its controller is doing, or waits for.
     findings: list[StuckGroup] = []
     spread: Spread | None = None
+    idle_rules: list[IdleRule] = []
     pod: Explanation | None = None  # Of the first stuck pod.
     unseen: list[str] = []
     notes: list[str] = []

@@ -10,7 +10,7 @@ from rich.text import Text
 from debug_scheduler.model import kinds
 from debug_scheduler.model.text import printable
 from debug_scheduler.model.words import capitalised, counted, listed, sentence, shell_words
-from debug_scheduler.reports.explanation_text import Unwrapped, first_fix, render
+from debug_scheduler.reports.explanation_text import Unwrapped, first_fix, idle_lines, render
 from debug_scheduler.reports.triage import STAGES, Spread, StuckGroup, Triage, WorkloadExplanation
 
 _HEADERS = ("PODS", "AGE", "NAMESPACE", "WORKLOAD", "CAUSE AND NEXT STEP")
@@ -45,6 +45,9 @@ def render_workload(result: WorkloadExplanation, width: int, *, verbose: bool) -
             yield from first_fix(pod)
     if more := len(result.findings) - len(shown):
         yield from _wrapped(f"And {counted(more, 'more cause')}, which --verbose lists.", width, style="dim")
+    if result.idle_rules:
+        yield Text()
+        yield from idle_lines(result.idle_rules)
     if result.spread:
         yield Text()
         yield from _spread(result.spread, width)

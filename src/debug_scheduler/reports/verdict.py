@@ -95,6 +95,7 @@ class Verdict(Report):
     unchecked: list[Unchecked]
     absent_kinds: list[str]
     notes: list[str]
+    warnings: list[str] = []  # Of rules in the files that have no effect. They fail nothing.
     # Whether a dry run answered for what the files ask. None if they ask for nothing.
     server_asked: Literal["yes", "partly", "no"] | None
     kubernetes_version: str

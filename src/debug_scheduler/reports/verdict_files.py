@@ -23,6 +23,8 @@ def as_markdown(verdict: Verdict) -> str:
             blocks.append(
                 "\n".join(f"    {line}" for line in printable("\n".join(problem.commands)).splitlines())
             )
+    if verdict.warnings:
+        blocks += ["### Warnings", "\n".join(f"- {_escaped(each)}" for each in verdict.warnings)]
     if facts := facts_of(verdict):
         blocks += ["### Details", "\n".join(f"- {_escaped(each)}" for each in facts)]
     return "\n\n".join(blocks) + "\n"

@@ -30,6 +30,7 @@ from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.simulator.applying.files import ApplyOptions
 from debug_scheduler.simulator.applying.storing import apply
 from debug_scheduler.simulator.autoscaling import autoscale
+from debug_scheduler.simulator.config_maps import config_in
 from debug_scheduler.simulator.exporting import exported
 from debug_scheduler.simulator.supply.node_types import NodeType, types_of
 from debug_scheduler.workloads.ownership import Ownership
@@ -128,11 +129,13 @@ class ClusterInput:
         origin = self._origin_with(manifests)
         store.features = self.choice.features(origin, strict=False)
         warnings = apply(store, manifests, options or ApplyOptions())
+        config = manifests.scheduler_config or self.scheduler_config
+        mapped, remarks = config_in(manifests, store, has_one=bool(config))
         return replace(
             self,
             store=store,
-            scheduler_config=manifests.scheduler_config or self.scheduler_config,
-            warnings=(*self.warnings, *manifests.warnings, *warnings),
+            scheduler_config=config or mapped,
+            warnings=(*self.warnings, *manifests.warnings, *warnings, *remarks),
             taken_at=self.taken_at or manifests.taken_at,
             origin=origin,
             node_groups=self.node_groups if manifests.node_groups is None else manifests.node_groups,

@@ -26,7 +26,7 @@ from debug_scheduler.model.decode import decode_record
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.model.unseen import Unseen
-from debug_scheduler.reports.explanation import Explanation, Fix
+from debug_scheduler.reports.explanation import Explanation, Fix, IdleRule
 from debug_scheduler.sandbox.masking import masked
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.simulator.start import Start
@@ -225,7 +225,8 @@ def hide_environment(result: Explanation) -> None:
     result.extenders = masked(result.extenders)  # An extender may echo a pod.
     if result.record:
         result.record.extenders = masked(result.record.extenders)
-    for fix in result.fixes:
+    edits: list[Fix | IdleRule] = [*result.fixes, *result.idle_rules]
+    for fix in edits:
         for patch in fix.patches:
             if (shown := masked(patch.operations)) != patch.operations:
                 patch.operations, fix.commands = shown, []

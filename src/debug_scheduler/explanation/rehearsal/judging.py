@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from debug_scheduler.explanation.evidence import Evidence
+from debug_scheduler.explanation.idle_rules import has_rules
 from debug_scheduler.explanation.rehearsal.unchecked import absent_kinds, assumptions, unchecked_in
 from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import from_nanos, nanos
 from debug_scheduler.model.words import amount
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.store import Ref
+from debug_scheduler.objects.states import node_of
+from debug_scheduler.objects.store import Ref, Source
 from debug_scheduler.reports import verdict as schema
 from debug_scheduler.reports.headline import headline
 from debug_scheduler.simulator.play import Ending
@@ -183,3 +185,22 @@ def _budgets(endings: list[Ending], runs: int) -> list[schema.BrokenBudget]:
                     runs=sum(ref in each.harm.breaches for each in endings[-runs:]),
                 )
     return list(found.values())
+
+
+def idle_rule_warnings(runs: Runs, seed: int | None) -> list[str]:
+    """Returns a warning for each rule in the files that has no effect once their pods are placed."""
+    start, warnings = runs.shown[0].start, []
+    workloads = [each for each in start.cluster.makers if start.store.source(each.manifest) is Source.FILE]
+    written = [(each.ref, each.template.get("spec", {})) for each in workloads if not each.ONE_PER_NODE]
+    written += ((Ref.of(each), each["spec"]) for each in start.store.from_files(kinds.POD))
+    if not (
+        refs := [
+            ref for ref, spec in written if has_rules(spec) and runs.gate.namespace in (None, ref.namespace)
+        ]
+    ):
+        return []
+    evidence = Evidence.after(runs.current(), runs.shown[1], seed=seed or 0)
+    for ref in refs[:_MOST_EXPLAINED]:
+        for rule in evidence.idle_rules(list(filter(node_of, evidence.start.cluster.pods_of(ref)))):
+            warnings.append(" ".join(filter(None, (f"{ref}: {rule.text}", rule.edit, rule.effect))))
+    return warnings

@@ -113,6 +113,7 @@ def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
         facts=list(dict.fromkeys(progress.facts)),
         findings=findings,
         spread=spread_of(evidence, placed) if is_spread else None,
+        idle_rules=evidence.idle_rules(list(filter(node_of, progress.active))) if is_spread else [],
         pod=evidence.explain(first) if first else None,
         unseen=list(map(str, gaps)),
         notes=["No controller has reported on it, so this is what would happen."]

@@ -66,16 +66,7 @@ def _rules(evidence: Evidence, pod: Manifest) -> Iterator[str]:
     constraints = spec.get("topologySpreadConstraints", ())
     for rule in constraints:
         force = "must" if rule["whenUnsatisfiable"] == "DoNotSchedule" else "should"
-        if rule.get("labelSelector") is None:
-            yield (
-                f"Its spread constraint by {domain(rule)} has no labelSelector, so it counts no pods. "
-                "Give it one that matches the template's labels."
-            )
-        elif not selects_itself(rule):
-            yield f"Its spread constraint by {domain(rule)} counts other pods, and not its own."
-        elif not any(rule["topologyKey"] in node.labels for node in evidence.nodes):
-            yield f"No node has the label {rule['topologyKey']}, which its spread constraint is by."
-        else:
+        if selects_itself(rule) and any(rule["topologyKey"] in node.labels for node in evidence.nodes):
             yield f"When a pod is placed, counts by {domain(rule)} {force} be within {rule['maxSkew']}."
     for side, name, word in (
         ("podAntiAffinity", "anti-affinity", "without"),

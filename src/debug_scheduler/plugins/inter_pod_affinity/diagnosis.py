@@ -15,7 +15,9 @@ from debug_scheduler.framework.diagnosis import (
     Account,
     Confinement,
     Diagnosis,
+    IdleRule,
     NodeFinding,
+    Preference,
 )
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.framework.proposals import (
@@ -32,6 +34,7 @@ from debug_scheduler.model.records import Namespace
 from debug_scheduler.model.selectors import EVERYTHING, PodQuery
 from debug_scheduler.model.typos import meant_by
 from debug_scheduler.model.words import counted, listed, shell_words
+from debug_scheduler.plugins.inter_pod_affinity.idle import idle_terms, preferences
 from debug_scheduler.plugins.inter_pod_affinity.proposals import (
     changing_term,
     preferring,
@@ -131,6 +134,12 @@ class PodAffinityDiagnosis(Diagnosis):
             is_waiting = not other["spec"].get("nodeName") and metadata["uid"] != self.pod.uid
             if is_covered and is_waiting and query.selector.matches(metadata.get("labels", {})):
                 yield f"{metadata['namespace']}/{metadata['name']}"
+
+    def idle_rules(self) -> Iterator[IdleRule]:
+        return idle_terms(self.case)
+
+    def preferences(self) -> Iterator[Preference]:
+        return preferences(self.case)
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         node = self.nodes.nodes[row]

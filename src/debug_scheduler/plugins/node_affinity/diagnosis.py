@@ -8,7 +8,15 @@ import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.cluster.matching import matching_term
-from debug_scheduler.framework.diagnosis import BY_CHOICE, Account, Confinement, Diagnosis, NodeFinding
+from debug_scheduler.framework.diagnosis import (
+    BY_CHOICE,
+    Account,
+    Confinement,
+    Diagnosis,
+    IdleRule,
+    NodeFinding,
+    Preference,
+)
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.framework.proposals import (
     MODERATE,
@@ -34,6 +42,7 @@ from debug_scheduler.model.well_known import (
     is_zone_label,
 )
 from debug_scheduler.model.words import listed
+from debug_scheduler.plugins.node_affinity.idle import idle_preferences, preferences
 from debug_scheduler.plugins.node_affinity.rules import correction, is_written, replace_rule, unmet, values_of
 
 MISMATCH = unresolvable(
@@ -126,6 +135,12 @@ class NodeAffinityDiagnosis(Diagnosis):
             return Account(f"{asks} {rule}, which no node has together with the rest of its rules")
         advice = f"add a node with {rule}, or find out why there is none" if _is_fact(rule.key) else ""
         return Account(f"{asks} {rule}, which no node has", advice)
+
+    def idle_rules(self) -> Iterator[IdleRule]:
+        return idle_preferences(self.case)
+
+    def preferences(self) -> Iterator[Preference]:
+        return preferences(self.case)
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         if reason.code != MISMATCH.code:

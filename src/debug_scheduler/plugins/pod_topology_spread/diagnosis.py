@@ -12,7 +12,9 @@ from debug_scheduler.framework.diagnosis import (
     Case,
     Confinement,
     Diagnosis,
+    IdleRule,
     NodeFinding,
+    Preference,
 )
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.framework.proposals import (
@@ -24,8 +26,8 @@ from debug_scheduler.framework.reasons import Reason
 from debug_scheduler.framework.verdicts import unresolvable, unschedulable
 from debug_scheduler.model.affinity import SpreadConstraint
 from debug_scheduler.model.node import HOSTNAME, domain_of
-from debug_scheduler.model.selectors import selector_of
 from debug_scheduler.model.words import counted, listed
+from debug_scheduler.plugins.pod_topology_spread.idle import idle_constraints, preferences
 from debug_scheduler.plugins.pod_topology_spread.skew import Skew
 
 SKEWED = unschedulable(
@@ -57,16 +59,6 @@ class SpreadDiagnosis(Diagnosis):
             else None
         )
 
-    def surprises(self, row: int) -> Iterator[str]:
-        for rule in self.pod.spec.spread:
-            which = f"Its spread constraint by {rule.topology_key}"
-            if rule.label_selector is None:
-                yield f"{which} has no labelSelector, so it counts no pods. Give it one that matches the pod."
-            elif not selector_of(rule.label_selector).matches(self.pod.labels):
-                yield f"{which} does not count its replicas, as its labelSelector does not match the pod."
-            elif not any(rule.topology_key in node.labels for node in self.nodes.nodes):
-                yield f"{which} does nothing, as no node has that label."
-
     def account(self, reasons: Sequence[Reason], nodes: Mask, where: str) -> Account:
         row = int(nodes.argmax())
         skew = next(iter([*self._unlabelled(row), *self._broken(row)]), None)
@@ -85,6 +77,12 @@ class SpreadDiagnosis(Diagnosis):
 
     def _corrected(self, key: str) -> str | None:
         return None if self.nodes.label(key).present.any() else corrected_key(self.nodes, key)
+
+    def idle_rules(self) -> Iterator[IdleRule]:
+        return idle_constraints(self.case)
+
+    def preferences(self) -> Iterator[Preference]:
+        return preferences(self.case)
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         if reason.code == SKEWED.code:

@@ -15,6 +15,7 @@ from debug_scheduler.framework.diagnosis import (
     Account,
     Confinement,
     Diagnosis,
+    IdleRule,
     NodeFinding,
 )
 from debug_scheduler.framework.proposals import (
@@ -42,6 +43,7 @@ from debug_scheduler.model.well_known import (
     passing_taint,
 )
 from debug_scheduler.model.words import listed
+from debug_scheduler.plugins.taint_toleration.idle import idle_tolerations
 
 TAINTED = unresolvable(
     "UntoleratedTaint", "node(s) had untolerated taint(s)", "taint not tolerated", "the node recovers"
@@ -167,6 +169,9 @@ class TaintsDiagnosis(Diagnosis):
             _known(taint).step
             or f"wait for {taint.key} to be taken off by {remover}; if it stays, look there"
         )
+
+    def idle_rules(self) -> Iterator[IdleRule]:
+        return idle_tolerations(self.case)
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         details = []
