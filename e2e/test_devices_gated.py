@@ -4,7 +4,10 @@ import math
 
 import pytest
 
+from debug_scheduler.kube.credentials import load_credentials
+from debug_scheduler.kube.export import take_snapshot
 from debug_scheduler.live import needs
+from debug_scheduler.model import kinds
 from debug_scheduler.sandbox.control_plane import ControlPlane
 from e2e.conftest import EXISTING
 from e2e.harness import Cluster, Scheduler, node, resource, scheduled_condition, wait_for
@@ -209,3 +212,26 @@ def test_a_start_without_the_binding_permission_is_refused(gated, start_schedule
     assert missing == [
         word for verb in ("patch", "update") for word in (verb, "resourceclaims.resource.k8s.io/binding")
     ]
+
+
+def test_taint_rules_count_where_only_their_alpha_is_served():
+    flags = ["--feature-gates=DRADeviceTaints=true", "--runtime-config=resource.k8s.io/v1alpha3=true"]
+    rules = "/apis/resource.k8s.io/v1alpha3/devicetaintrules"
+    with ControlPlane(api_server_flags=flags) as plane:
+        cluster = Cluster(plane.kubeconfig, plane)
+        cluster.call("POST", rules, make.taint_rule() | {"apiVersion": "resource.k8s.io/v1alpha3"})
+        snapshot = take_snapshot(load_credentials(str(plane.kubeconfig)), "", lambda _: None)
+        assert snapshot.store.get(kinds.DEVICE_TAINT_RULE, "drain")
+        scheduler = Scheduler(
+            plane.kubeconfig, None, flags=[*AS_1_36, "--feature-gates=DRADeviceTaintRules=true"]
+        )
+        try:
+            scheduler.wait_ready()
+            cluster.create(node("a"))
+            offer(cluster, "gpu", 1)
+            ask(cluster, make.wanted(), "p")
+            assert wait_for(lambda: scheduled_condition(cluster.get("Pod/p")))["status"] == "False"
+            cluster.call("DELETE", f"{rules}/drain")
+            cluster.wait_bound("Pod/p")
+        finally:
+            scheduler.close()

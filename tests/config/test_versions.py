@@ -35,6 +35,9 @@ NEWER = [
     (36, enabling("placementScore", "NodeResourcesFit")),
     (37, enabling("podGroupPostFilter", "DefaultPreemption")),
     (37, enabling("preFilter", "NodeName")),
+    (37, enabling("preFilter", "TaintToleration")),
+    (37, enabling("preFilter", "NodeUnschedulable")),
+    (37, enabling("multiPoint", "DeferredPodScheduling")),
     (37, giving("VolumeBinding", shape=[{"utilization": 0, "score": 10}])),
 ]
 

@@ -4,7 +4,7 @@ from debug_scheduler.explanation.members import explain
 from debug_scheduler.model.pod_decode import decode_pod
 from tests.builders.objects import node, pod
 from tests.driver import Driver, apart, raw, spread
-from tests.explanation.asking import REQUIRED, ask, details, probe, taint
+from tests.explanation.asking import REQUIRED, ask, details, offered, probe, taint
 
 DAEMON = [{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "d", "uid": "d", "controller": True}]
 
@@ -160,7 +160,7 @@ def test_a_plugin_error_is_the_verdict():
     manifest = probe(affinity={"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [wish]}})
     result = explain(Driver(node("a"), node("b")).scheduler, decode_pod(raw(manifest)))
     assert result.state == "error"
-    assert "needs a whole number" in result.verdict
+    assert "is not a whole number" in result.verdict
 
 
 def test_no_nodes():
@@ -179,3 +179,9 @@ def test_asking_does_not_move_the_schedulers_ties_or_sampling():
         return chosen, driver.cluster.assumed
 
     assert placements(True) == placements(False)
+
+
+def test_the_taint_for_stuck_volumes_is_never_tolerated():
+    result = ask(node("a", taints=taint("NodeWithImpairedVolumes", "true")), probe())
+    assert "unable to attach volumes" in result.verdict
+    assert "Tolerate" not in str(offered(result))

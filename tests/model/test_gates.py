@@ -63,6 +63,14 @@ def test_all_alpha_and_all_beta_go_by_the_version_and_yield_to_a_named_gate():
     assert not (beta.pod_level_resources or beta.container_resize)
 
 
+def test_the_gates_of_1_37():
+    stable = features(37, "AllBeta=false,CompositePodGroup=false")
+    assert stable.device_taints and stable.device_taint_rules and stable.node_declared_features
+    for written in ("NodeDeclaredFeatures=false", "DRAExtendedResource=false", "MyFeature=true"):
+        with pytest.raises(UserError, match=r"locked to true|no feature gate"):
+            features(37, written)
+
+
 def test_only_gates_that_change_something_are_named():
     chosen = features(35, "InPlacePodVerticalScaling=true,TaintTolerationComparisonOperators=true")
     assert describe(chosen) == "Kubernetes 1.35 (as asked), with TaintTolerationComparisonOperators=true"

@@ -12,6 +12,7 @@ from debug_scheduler.errors import UserError
 from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.reasons import recognised
 from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.objects.schema import scrubbed
 from debug_scheduler.simulator.driver import FIXED_TIME
 from tests.builders.dice import HOST, REQUIRED
 from tests.builders.objects import node, pod, resource
@@ -273,3 +274,18 @@ def test_a_nomination_for_binding_is_not_called_preemption():
     )
     driver.put(node("b"))
     assert explain(driver.scheduler, decode_pod(raw(asked), driver.cluster.features)).state != "preempting"
+
+
+@pytest.mark.parametrize(("version", "feasible"), [("1.36", 2), ("1.37", 1)])
+def test_bind_mount_options_need_a_node_feature_and_outlive_a_snapshot(version, feasible):
+    mounts = [
+        {"name": "a", "mountPath": "/a"},
+        {"name": "b", "mountPath": "/b", "bindMountOptions": ["noexec"]},
+    ]
+    mounting = scrubbed(pod("p", containers=[{"name": "c", "image": "i", "volumeMounts": mounts}]))
+    assert mounting["spec"]["containers"][0]["volumeMounts"] == mounts[1:]
+    able = with_status(node("able"), declaredFeatures=["VolumeBindMountOptions"])
+    decoded = decode_pod(raw(mounting), features_of(version))
+    decision = under(version, node("old"), able).scheduler.attempt(decoded)
+    assert decision.trace.screening.standing.sum() == feasible
+    assert bool(decoded.spec.unmodelled) == (version == "1.36")

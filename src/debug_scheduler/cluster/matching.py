@@ -5,7 +5,7 @@ import numpy as np
 from debug_scheduler.cluster.arrays import Ints, Mask
 from debug_scheduler.cluster.nodes import Grouping, NodeTable
 from debug_scheduler.model.pod import Pod
-from debug_scheduler.model.selectors import NAME_FIELD, NodeSelector, NodeTerm, Requirement
+from debug_scheduler.model.selectors import NAME_FIELD, NodeSelector, NodeTerm, Requirement, bad_value_of
 from debug_scheduler.model.taints import FORBIDDING, Taint, Toleration, untolerated
 from debug_scheduler.model.typos import meant_by
 from debug_scheduler.model.well_known import current_name
@@ -26,7 +26,7 @@ def _meeting_field(nodes: NodeTable, rule: Requirement) -> Mask:
 
 def matching_term(nodes: NodeTable, term: NodeTerm) -> Mask:
     def build() -> Mask:
-        mask = np.full(len(nodes), not term.is_empty)
+        mask = np.full(len(nodes), not term.is_empty and not bad_value_of(term))
         for rule in term.match_expressions:
             mask &= meeting(nodes, rule)
         for rule in term.match_fields:

@@ -13,6 +13,10 @@ from debug_scheduler.model.version import DEFAULT, Version
 GROUP_POINTS = {"placementGenerate": 36, "placementScore": 36, "podGroupPostFilter": 37}
 GROUP_PLUGINS = {"GangScheduling": 35, "TopologyPlacementGenerator": 36, "PodGroupPodsCount": 36}
 _NOT_MODELLED = "a group is always tried in one attempt, with no topology constraints"
+# Upstream's plugins that we accept and do not run: the minor version that brought each, and why.
+_UNMODELLED_PLUGINS = {name: (since, _NOT_MODELLED) for name, since in GROUP_PLUGINS.items()} | {
+    "DeferredPodScheduling": (37, "preemption to make room for a pod's in-place resize is not modelled")
+}
 
 
 class Lack(NamedTuple):
@@ -34,8 +38,8 @@ class Availability:
 
     def of_plugin(self, name: str, point: Point | None, catalog: Catalog) -> Lack | None:
         """None if it is available, and also if no version has it. With no `point`, at any."""
-        if name in GROUP_PLUGINS and name not in catalog:
-            return self._for_groups(name, GROUP_PLUGINS[name])
+        if name in _UNMODELLED_PLUGINS and name not in catalog:
+            return self._unmodelled(name, *_UNMODELLED_PLUGINS[name])
 
         def is_in(each: Catalog) -> bool:
             return name in each and (point in each[name].points if point else bool(each[name].points))
@@ -51,7 +55,7 @@ class Availability:
         return self._lack(f"{name}'s {argument}", is_in, catalog)
 
     def of_group_point(self, key: str) -> Lack:
-        return self._for_groups(key, GROUP_POINTS[key])
+        return self._unmodelled(key, GROUP_POINTS[key], _NOT_MODELLED)
 
     def refused_upstream(self, profile: ProfileEntry) -> Iterator[str]:
         """What works here on every version, though this version's kube-scheduler would not start."""
@@ -80,10 +84,10 @@ class Availability:
             return self._missing(f"{what} needs the feature gate {gate}")
         return self._too_old(what, having[0].minor, gate)
 
-    def _for_groups(self, what: str, since: int) -> Lack:
+    def _unmodelled(self, what: str, since: int, why: str) -> Lack:
         if self.version.minor < since:
             return self._too_old(what, since)
-        return Lack(f"{what} has no effect: {_NOT_MODELLED}", False)
+        return Lack(f"{what} has no effect: {why}", False)
 
     def _too_old(self, what: str, since: int, gate: str = "") -> Lack:
         needed = f"Kubernetes 1.{since}" + (f" or the feature gate {gate}" if gate else "")

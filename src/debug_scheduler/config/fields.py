@@ -21,6 +21,7 @@ from debug_scheduler.documents import reading
 from debug_scheduler.documents.secrets import public_text
 from debug_scheduler.errors import UserError
 from debug_scheduler.model.durations import parse_duration
+from debug_scheduler.model.selectors import QUALIFIED_NAME
 from debug_scheduler.model.text import clip, nearest
 
 _M = TypeVar("_M", bound=BaseModel)
@@ -216,13 +217,8 @@ def duration_text(seconds: float) -> str:
     return f"{seconds:.9f}".rstrip("0").rstrip(".") + "s"
 
 
-_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_QUALIFIED_NAME = re.compile(rf"((?=[^/]{{1,253}}/){DNS_LABEL}(\.{DNS_LABEL})*/)?{_NAME}")
-
-
 def _qualified_name(text: str) -> str:
-    if not _QUALIFIED_NAME.fullmatch(text):
+    if not QUALIFIED_NAME.fullmatch(text):
         raise ValueError(
             f"{quoted(text)} is not a valid name: expected an optional DNS prefix and a slash, then at most "
             "63 letters, digits, '-', '_' or '.'"
@@ -231,11 +227,7 @@ def _qualified_name(text: str) -> str:
 
 
 def is_qualified_name(text: str) -> bool:
-    return bool(_QUALIFIED_NAME.fullmatch(text))
-
-
-def is_label_value(text: str) -> bool:
-    return not text or bool(re.fullmatch(_NAME, text))
+    return bool(QUALIFIED_NAME.fullmatch(text))
 
 
 Text = Annotated[str, Field(strict=True)]

@@ -187,6 +187,7 @@ class Api:
         self.credentials = credentials
         self.read_only, self.is_dry_run = read_only, is_dry_run
         self.write_guard: Callable[[], bool] = lambda: True
+        self.located: dict[Kind, Kind] = {}  # Kinds as this server has them: see `discovery.locate`.
         self._prefix = URL(credentials.server).raw_path.rstrip("/")
         self._buckets = (TokenBucket(qps, burst), TokenBucket(qps, burst)) if qps > 0 else None
         self._slots = asyncio.Semaphore(_MAX_IN_FLIGHT)
@@ -338,7 +339,9 @@ class Api:
         """One consistent list. A 410 means that its continue token expired, and it must be begun again."""
         params = {"limit": str(PAGE_SIZE)} | ({"fieldSelector": field_selector} if field_selector else {})
         while True:
-            body = await self.call("GET", kind.path(namespace), params=params, timeout=65, retries=retries)
+            body = await self.call(
+                "GET", self.collection(kind, namespace), params=params, timeout=65, retries=retries
+            )
             page = decode_answer(body, _List)
             yield Page(page.items or [], page.metadata.resource_version)
             if not page.metadata.token:
@@ -352,6 +355,9 @@ class Api:
         async for page in self.list_pages(kind, namespace, field_selector):
             for item in page.items:
                 yield bytes(item)
+
+    def collection(self, kind: Kind, namespace: str) -> str:
+        return self.located.get(kind, kind).path(namespace)
 
     async def serves(self, kind: Kind) -> bool:
         try:

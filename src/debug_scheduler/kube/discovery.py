@@ -37,3 +37,12 @@ async def as_served(api: Api, kind: Kind, versions: Mapping[str, Sequence[str]])
             if await api.serves(replace(kind, api_version=version)):
                 return replace(kind, api_version=version)
     return None
+
+
+async def locate(api: Api, kind: Kind) -> bool:
+    """Returns whether the cluster serves the kind. From then on, lists and watches use the version found."""
+    for version in (kind.api_version, *kind.older_versions):
+        if await api.serves(served := replace(kind, api_version=version)):
+            api.located[kind] = served
+            return True
+    return False

@@ -14,7 +14,7 @@ from debug_scheduler.documents.reading import without_gc, without_nulls
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api, ApiError
 from debug_scheduler.kube.credentials import Credentials
-from debug_scheduler.kube.discovery import as_served, served_versions
+from debug_scheduler.kube.discovery import as_served, locate, served_versions
 from debug_scheduler.kube.lookup import find
 from debug_scheduler.kube.reflector import Reflector, Sink, watch_during
 from debug_scheduler.kube.tasks import first_to_end
@@ -130,6 +130,8 @@ def _manifest(kind: Kind, raw: bytes | msgspec.Raw) -> Manifest:
         raw = repaired(bytes(raw))
     manifest: Manifest = {"apiVersion": kind.api_version, "kind": ""} | msgspec.json.decode(raw)
     manifest["kind"] = kind.name
+    if kind.older_versions:
+        manifest["apiVersion"] = kind.api_version
     if kind in (kinds.EVENT, kinds.NODE, kinds.POD) or controller_of(manifest):
         manifest["metadata"].pop("managedFields", None)  # Of the others, they tell what was applied.
     # As when reading files. Pods and nodes are too many to walk, and have no null that matters.
@@ -141,7 +143,10 @@ async def readable(api: Api, namespace: str) -> tuple[dict[Kind, str], list[Unse
 
     async def status(kind: Kind, scope: str) -> int:
         try:
-            await api.call("GET", kind.path(scope), params={"limit": "1"}, retries=1)
+            # A server refuses before it looks for the kind, and few serve this one in any version.
+            if kind.older_versions and not await locate(api, kind):
+                return 404
+            await api.call("GET", api.collection(kind, scope), params={"limit": "1"}, retries=1)
         except ApiError as error:
             if error.status == 403 or (error.status == 404 and kind is not kinds.NODE):
                 return error.status
@@ -157,8 +162,7 @@ async def readable(api: Api, namespace: str) -> tuple[dict[Kind, str], list[Unse
         elif found == 403 and kind.namespaced and await status(kind, namespace) == 200:
             scopes[kind] = namespace
             unseen.append(Unseen(kind.name, f"not allowed to list {kind.plural}", namespace))
-        elif found == 403 and (kind is not kinds.DEVICE_TAINT_RULE or await api.serves(kind)):
-            # A server refuses before it looks for the kind, and few serve that one.
+        elif found == 403:
             unseen.append(Unseen(kind.name, f"not allowed to list {kind.plural}"))
     if not scopes:
         raise UserError(

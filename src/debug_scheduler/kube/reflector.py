@@ -136,7 +136,7 @@ class Reflector:
         while True:
             try:
                 answer = await self._api.call(
-                    "GET", self.kind.path(self._namespace), params=params, timeout=5
+                    "GET", self._api.collection(self.kind, self._namespace), params=params, timeout=5
                 )
                 break
             except ApiError:
@@ -191,7 +191,7 @@ class Reflector:
         }
         if self._field_selector:
             params["fieldSelector"] = self._field_selector
-        path = self.kind.path(self._namespace)
+        path = self._api.collection(self.kind, self._namespace)
         batches = self._api.watch(path, params, inactivity_timeout=self._inactivity_timeout)
         async with contextlib.aclosing(batches):
             async for lines in batches:

@@ -9,6 +9,7 @@ import structlog
 from debug_scheduler.engine.scheduler import Scheduler
 from debug_scheduler.errors import UserError
 from debug_scheduler.kube.api import Api, ApiError, backoff
+from debug_scheduler.kube.discovery import locate
 from debug_scheduler.kube.permissions import missing_permissions
 from debug_scheduler.logs import Outage
 from debug_scheduler.model import kinds
@@ -53,7 +54,7 @@ async def check_access(
     outage, wanted = Outage(log, "reach the API server"), to_watch(features)
     for failures in count(1):
         try:
-            served = [kind for kind in wanted if not kind.optional or await api.serves(kind)]
+            served = [kind for kind in wanted if not kind.optional or await locate(api, kind)]
             groups = {"", "events.k8s.io", "coordination.k8s.io", *(kind.group for kind in served)}
             needs = [
                 Permission(verb, kind.plural, kind.group) for kind in served for verb in ("list", "watch")

@@ -1,16 +1,19 @@
 """A pod's placement rules: node affinity, pod affinity and spreading."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct, field
 
 from debug_scheduler.model.selectors import (
+    BadValue,
     Labels,
     LabelSelector,
     NodeSelector,
     NodeTerm,
     Selector,
+    bad_value_of,
     selector_of,
 )
 
@@ -37,6 +40,11 @@ class PodTerm(Struct, frozen=True, cache_hash=True, gc=False):
     namespace_selector: Selector | None
     weight: int = 0
 
+    @property
+    def bad_value(self) -> BadValue | None:
+        by_label = self.namespace_selector
+        return bad_value_of(self.selector) or (None if by_label is None else bad_value_of(by_label))
+
     def covers(self, namespace: str, namespace_labels: Labels) -> bool:
         return namespace in self.namespaces or (
             self.namespace_selector is not None and self.namespace_selector.matches(namespace_labels)
@@ -49,6 +57,17 @@ class PodRules(Struct, frozen=True, cache_hash=True, gc=False):
     affinity: tuple[PodTerm, ...] = ()
     anti_affinity: tuple[PodTerm, ...] = ()
     preferred: tuple[PodTerm, ...] = ()
+
+
+class BadTerms(NamedTuple):
+    """One of a pod's four lists of inter-pod terms, which kube-scheduler cannot parse."""
+
+    strength: str  # "required" or "preferred".
+    is_anti: bool
+    value: BadValue
+
+    def __str__(self) -> str:
+        return f"{self.strength} pod {'anti-affinity' if self.is_anti else 'affinity'}"
 
 
 class SpreadConstraint(Struct, frozen=True, rename="camel", gc=False):
@@ -89,16 +108,28 @@ class _Terms(Struct, frozen=True, gc=False):
 
 
 @lru_cache(maxsize=16384)
-def pod_rules(namespace: str, affinity: bytes, anti_affinity: bytes) -> PodRules:
-    """From the JSON of `podAffinity` and `podAntiAffinity`. Cached, so that replicas share one."""
+def pod_rules(namespace: str, affinity: bytes, anti_affinity: bytes) -> tuple[PodRules, tuple[BadTerms, ...]]:
+    """Reads the JSON of `podAffinity` and `podAntiAffinity`. It is cached, so that replicas share one.
+
+    As in kube-scheduler, one bad value costs a placed pod the whole list that holds it.
+    """
     near, away = (msgspec.json.decode(raw or b"{}", type=_Terms) for raw in (affinity, anti_affinity))
+    bad: list[BadTerms] = []
+
+    def usable(strength: str, side: _Terms) -> tuple[PodTerm, ...]:
+        sign = -1 if side is away else 1
+        terms = tuple(
+            (term.resolve(namespace) for term in side.required)
+            if strength == "required"
+            else (term.pod_affinity_term.resolve(namespace, sign * term.weight) for term in side.preferred)
+        )
+        if value := next(filter(None, (term.bad_value for term in terms)), None):
+            bad.append(BadTerms(strength, side is away, value))
+        return () if value else terms
+
     rules = PodRules(
-        tuple(term.resolve(namespace) for term in near.required),
-        tuple(term.resolve(namespace) for term in away.required),
-        tuple(
-            term.pod_affinity_term.resolve(namespace, sign * term.weight)
-            for sign, terms in ((1, near), (-1, away))
-            for term in terms.preferred
-        ),
+        usable("required", near),
+        usable("required", away),
+        usable("preferred", near) + usable("preferred", away),
     )
-    return NO_POD_RULES if rules == NO_POD_RULES else rules
+    return NO_POD_RULES if rules == NO_POD_RULES else rules, tuple(bad)

@@ -106,6 +106,12 @@ class Features:
         "image volumes count toward ImageLocality's ceiling too", since="1.37"
     )
     node_name_has_pre_filter: bool = _entry("NodeName runs first, and at PreFilter too", since="1.37")
+    taints_have_pre_filter: bool = _entry(
+        "TaintToleration and NodeUnschedulable run at PreFilter too", since="1.37"
+    )
+    mount_options_need_a_feature: bool = _entry(
+        "a pod with bindMountOptions needs a node that declares VolumeBindMountOptions", since="1.37"
+    )
 
     # Groups.
     has_pod_groups: bool = _entry("the API server serves PodGroups", since=None, gate="GenericWorkload")
@@ -209,6 +215,9 @@ class Features:
     # Controllers and the API server, in rehearsals.
     stateful_sets_have_max_unavailable: bool = _entry(
         "a StatefulSet's rollout follows maxUnavailable", since="1.37", gate="MaxUnavailableStatefulSet"
+    )
+    node_affinity_values_are_checked: bool = _entry(
+        "the API server refuses a malformed label value in required node affinity", since="1.33"
     )
     suspended_jobs_may_be_resized: bool = _entry(
         "a suspended Job's resources may change, and so may its rules for nodes after it has run",

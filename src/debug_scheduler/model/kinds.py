@@ -10,6 +10,7 @@ class Kind:
     plural: str
     namespaced: bool
     optional: bool = False  # Not every API server serves it.
+    older_versions: tuple[str, ...] = ()  # Of the same shape, for servers that lack `api_version`.
 
     @property
     def bare(self) -> str:
@@ -44,7 +45,14 @@ VOLUME_ATTACHMENT = Kind("VolumeAttachment", "storage.k8s.io/v1", "volumeattachm
 DEVICE_CLASS = Kind("DeviceClass", "resource.k8s.io/v1", "deviceclasses", False, optional=True)
 RESOURCE_SLICE = Kind("ResourceSlice", "resource.k8s.io/v1", "resourceslices", False, optional=True)
 RESOURCE_CLAIM = Kind("ResourceClaim", "resource.k8s.io/v1", "resourceclaims", True, optional=True)
-DEVICE_TAINT_RULE = Kind("DeviceTaintRule", "resource.k8s.io/v1", "devicetaintrules", False, optional=True)
+DEVICE_TAINT_RULE = Kind(
+    "DeviceTaintRule",
+    "resource.k8s.io/v1",
+    "devicetaintrules",
+    False,
+    optional=True,
+    older_versions=("resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"),
+)
 
 # What the scheduler caches.
 WATCHED = (

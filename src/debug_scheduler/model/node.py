@@ -19,7 +19,9 @@ REGION = "topology.kubernetes.io/region"
 # The features that a node may declare, and that a pod may need from the start.
 RESTART_ALL_CONTAINERS = "RestartAllContainersOnContainerExits"
 HOST_NETWORK_IN_USER_NAMESPACE = "UserNamespacesHostNetworkSupport"
+BIND_MOUNT_OPTIONS = "VolumeBindMountOptions"
 NEEDING_FIELDS = {
+    BIND_MOUNT_OPTIONS: "spec.containers[].volumeMounts[].bindMountOptions",
     RESTART_ALL_CONTAINERS: "spec.containers[].restartPolicyRules",
     HOST_NETWORK_IN_USER_NAMESPACE: "spec.hostUsers",
 }

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from debug_scheduler.model import kinds
-from debug_scheduler.model.affinity import NO_NODE_RULES, NodeRules, PodRules, SpreadConstraint
+from debug_scheduler.model.affinity import NO_NODE_RULES, BadTerms, NodeRules, PodRules, SpreadConstraint
 from debug_scheduler.model.demand import Demand
 from debug_scheduler.model.groups import GroupKey
 from debug_scheduler.model.manifest_parts import annotations_of
@@ -54,6 +54,7 @@ class PendingSpec(Struct, frozen=True, gc=False):
     spread: tuple[SpreadConstraint, ...] = ()
     images: tuple[str, ...] = ()
     image_volumes: tuple[str, ...] = ()
+    bad_terms: tuple[BadTerms, ...] = ()  # They are left out of the pod's `rules`.
     needed_features: tuple[str, ...] = ()  # What a node must declare.
     gates: tuple[str, ...] = ()
     may_preempt: bool = True

@@ -10,12 +10,16 @@ import msgspec
 from msgspec import Raw, field
 
 from debug_scheduler.model import kinds
-from debug_scheduler.model.affinity import NO_NODE_RULES, NodeRules, SpreadConstraint, pod_rules
+from debug_scheduler.model.affinity import NO_NODE_RULES, BadTerms, NodeRules, SpreadConstraint, pod_rules
 from debug_scheduler.model.demand import Written, exact
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.groups import GROUP_LABEL, VOLCANO_ANNOTATION, GroupKey
 from debug_scheduler.model.lenient import UNREADABLE, cause_of, leniently
-from debug_scheduler.model.node import HOST_NETWORK_IN_USER_NAMESPACE, RESTART_ALL_CONTAINERS
+from debug_scheduler.model.node import (
+    BIND_MOUNT_OPTIONS,
+    HOST_NETWORK_IN_USER_NAMESPACE,
+    RESTART_ALL_CONTAINERS,
+)
 from debug_scheduler.model.pod import ANY_ADDRESS, NO_SPEC, Condition, DeviceClaim, HostPort, PendingSpec, Pod
 from debug_scheduler.model.quantity import Quantity
 from debug_scheduler.model.records import Owner, Part
@@ -207,6 +211,9 @@ def _read(raw: bytes, features: Features, whole: bool) -> Pod:
         _host_ports(c for c in spec.init_containers if c.is_sidecar) if spec.init_containers else ()
     )
     labels = _labels(bytes(meta.labels))
+    rules, bad_terms = pod_rules(
+        namespace, bytes(spec.affinity.pod_affinity), bytes(spec.affinity.pod_anti_affinity)
+    )
     return Pod(
         uid=meta.uid or f"{namespace}/{meta.name}",
         namespace=namespace,
@@ -222,14 +229,14 @@ def _read(raw: bytes, features: Features, whole: bool) -> Pod:
         sizing=sizing,
         host_ports=sidecar_ports + ports if features.sidecar_host_ports else ports,
         ports_by_owner=(sidecar_ports, ports) if sidecar_ports else None,
-        rules=pod_rules(namespace, bytes(spec.affinity.pod_affinity), bytes(spec.affinity.pod_anti_affinity)),
+        rules=rules,
         volumes=tuple(volume for volume in spec.volumes if volume.affects_scheduling),
         started=_seconds(status.start_time) if status.start_time else math.inf,
         terminating=meta.deletion_timestamp is not None,
         preempted=disruption is not None
         and (disruption.status, disruption.reason) == ("True", "PreemptionByScheduler"),
         finished=status.phase in ("Succeeded", "Failed"),
-        spec=_pending_spec(spec, status, raw, features) if whole else NO_SPEC,
+        spec=_pending_spec(spec, status, raw, bad_terms, features) if whole else NO_SPEC,
         scheduled=conditions.get("PodScheduled") if whole else None,
         manifest=bytes(raw) if whole else b"",
         group=None if status.phase == "Failed" else _group(meta, spec, labels),
@@ -257,18 +264,25 @@ def _seconds(timestamp: str) -> float:
         return limit.replace(tzinfo=UTC).timestamp()
 
 
-def _pending_spec(spec: _Spec, status: _Status, raw: bytes, features: Features) -> PendingSpec:
+def _pending_spec(
+    spec: _Spec, status: _Status, raw: bytes, bad_terms: tuple[BadTerms, ...], features: Features
+) -> PendingSpec:
     made = {entry.name: entry.resource_claim_name for entry in status.resource_claim_statuses}
     tolerations = _tolerations(bytes(spec.tolerations), features.comparison_tolerations)
-    needed_features = _needed_features(spec)
+    needed_features = _needed_features(spec, raw)
     return PendingSpec(
         node_selector=Selector.equal_to(spec.node_selector),
         node_rules=_node_rules(bytes(spec.affinity.node_affinity)),
+        bad_terms=bad_terms,
         tolerations=tolerations,
         spread=_spread(bytes(spec.topology_spread_constraints)),
         images=tuple(container.image for container in (*spec.init_containers, *spec.containers)),
         image_volumes=tuple(volume.image.reference for volume in spec.volumes if volume.image),
-        needed_features=needed_features,
+        needed_features=tuple(
+            name
+            for name in needed_features
+            if name != BIND_MOUNT_OPTIONS or features.mount_options_need_a_feature
+        ),
         gates=tuple(gate.name for gate in spec.scheduling_gates),
         may_preempt=spec.preemption_policy != "Never",
         device_claims=tuple(
@@ -320,11 +334,21 @@ def _host_ports(containers: Iterable[_Container]) -> tuple[HostPort, ...]:
     )
 
 
-def _needed_features(spec: _Spec) -> tuple[str, ...]:
+def _has_mount_options(raw: bytes) -> bool:
+    if b'"bindMountOptions"' not in bytes(raw):  # It is rare, so other pods' mounts are never decoded.
+        return False
+    spec = msgspec.json.decode(raw)["spec"]
+    containers = (each for side in ("initContainers", "containers") for each in spec.get(side) or ())
+    mounts = (mount for each in containers for mount in each.get("volumeMounts") or ())
+    return any(isinstance(mount, dict) and mount.get("bindMountOptions") for mount in mounts)
+
+
+def _needed_features(spec: _Spec, raw: bytes) -> tuple[str, ...]:
     rules = (rule for each in (*spec.init_containers, *spec.containers) for rule in each.restart_policy_rules)
     needs = {
         RESTART_ALL_CONTAINERS: any(rule.action == "RestartAllContainers" for rule in rules),
         HOST_NETWORK_IN_USER_NAMESPACE: spec.host_network and not spec.host_users,
+        BIND_MOUNT_OPTIONS: _has_mount_options(raw),
     }
     return tuple(name for name, is_needed in needs.items() if is_needed)
 

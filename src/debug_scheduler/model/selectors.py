@@ -1,16 +1,27 @@
 """Label selectors and node selectors."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from debug_scheduler.model.quantity import INT64_MAX
+from debug_scheduler.model.text import clip
 
 Labels = Mapping[str, str]
 NAME_FIELD = "metadata.name"
 _INTEGER = re.compile("0*([0-9]{1,19})")
+_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+QUALIFIED_NAME = re.compile(rf"((?=[^/]{{1,253}}/){DNS_LABEL}(\.{DNS_LABEL})*/)?{_NAME}")
+_LABEL_VALUE = re.compile(f"({_NAME})?")
+LABEL_SYNTAX = 'at most 63 letters, digits, "-", "_" or ".", with a letter or digit at each end'
+
+
+def is_label_value(text: str) -> bool:
+    return _LABEL_VALUE.fullmatch(text) is not None
 
 
 def _integer(text: str | None) -> int | None:
@@ -55,6 +66,36 @@ class Requirement(Struct, frozen=True, gc=False):
             case "Gt" | "Lt":
                 return f"{self.key}{'>' if self.operator == 'Gt' else '<'}{','.join(self.values)}"
         return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
+
+
+class BadValue(NamedTuple):
+    """A value for which kube-scheduler cannot parse a selector."""
+
+    key: str
+    value: str
+
+    def __str__(self) -> str:
+        # The only well-formed label value that can be bad is one that Gt or Lt cannot compare.
+        wanted = "a whole number" if is_label_value(self.value) else "a valid label value"
+        return f'the value "{clip(self.value, 100)}" for the label "{self.key}" is not {wanted}'
+
+    @property
+    def advice(self) -> str:
+        if is_label_value(self.value):
+            return "give Gt or Lt a whole number"
+        if "$" in self.value or "{{" in self.value:
+            return "fill in the placeholder before you apply the manifest"
+        if "," in self.value:
+            return "write each value as its own item of the list"
+        return f"use {LABEL_SYNTAX}"
+
+
+def bad_value_in(requirements: Iterable[Requirement]) -> BadValue | None:
+    for rule in requirements:
+        for value in rule.values:
+            if not is_label_value(value) or (rule.operator in ("Gt", "Lt") and rule.bound is None):
+                return BadValue(rule.key, value)
+    return None
 
 
 class Selector(Struct, frozen=True, cache_hash=True, gc=False):
@@ -106,11 +147,18 @@ class NodeTerm(Struct, frozen=True, rename="camel", cache_hash=True, gc=False):
         return not (self.match_expressions or self.match_fields)
 
     def matches(self, name: str, labels: Labels) -> bool:
+        """A term with a bad value matches no node, even if the value is under NotIn."""
         return (
             not self.is_empty
             and all(rule.accepts(labels.get(rule.key)) for rule in self.match_expressions)
             and all(rule.accepts(name if rule.key == NAME_FIELD else "") for rule in self.match_fields)
+            and not bad_value_of(self)
         )
+
+
+@lru_cache(maxsize=4096)
+def bad_value_of(rules: Selector | NodeTerm) -> BadValue | None:
+    return bad_value_in(rules.requirements if isinstance(rules, Selector) else rules.match_expressions)
 
 
 class NodeSelector(Struct, frozen=True, rename="camel", gc=False):

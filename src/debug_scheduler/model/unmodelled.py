@@ -5,7 +5,7 @@ from msgspec import Raw
 
 from debug_scheduler.model.affinity import PREFERRED, REQUIRED
 from debug_scheduler.model.features import Features
-from debug_scheduler.model.node import NEEDING_FIELDS
+from debug_scheduler.model.node import BIND_MOUNT_OPTIONS, NEEDING_FIELDS
 from debug_scheduler.model.records import Part
 from debug_scheduler.model.taints import COMPARISONS, Toleration
 
@@ -96,14 +96,12 @@ def unmodelled_fields(
     ):
         if not is_read and name in pod.spec and msgspec.json.decode(pod.spec[name]):
             paths.append(f"spec.{name}")
-    # From 1.37 this needs a feature of the node, under a name that we do not know.
     paths += [
-        f"spec.{name}[].volumeMounts[].bindMountOptions"
-        for name in ("initContainers", "containers")
-        if b'"bindMountOptions"' in bytes(pod.spec.get(name, b""))
+        NEEDING_FIELDS[name]
+        for name in needed_features
+        if not features.node_declared_features
+        or (name == BIND_MOUNT_OPTIONS and not features.mount_options_need_a_feature)
     ]
-    if not features.node_declared_features:
-        paths += [NEEDING_FIELDS[name] for name in needed_features]
     if pod.status.extended_resource_claim_status and not features.extended_resources_from_devices:
         paths.append("status.extendedResourceClaimStatus")
     return tuple(paths)

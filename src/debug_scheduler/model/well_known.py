@@ -63,6 +63,13 @@ PASSING_TAINTS = (
         ("cloud-controller", "cloud-node-manager", "-ccm", "vsphere-cpi"),
     ),
     PassingTaint("node.cloudprovider.kubernetes.io/shutdown", "shut down", "Kubernetes, once it is started"),
+    PassingTaint(
+        "NodeWithImpairedVolumes",
+        "unable to attach volumes",
+        "an administrator, once the stuck volumes are detached",
+        step="detach the EBS volumes that are stuck attaching and remove the taint, or replace the node",
+    ),
+    PassingTaint("node.cluster.x-k8s.io/outdated-revision", _REMOVED),
     PassingTaint("node.cluster.x-k8s.io/uninitialized", _STARTING, "Cluster API", ("capi-controller",)),
     PassingTaint("ToBeDeletedByClusterAutoscaler", _REMOVED),
     PassingTaint("DeletionCandidateOfClusterAutoscaler", _REMOVED),

@@ -13,7 +13,7 @@ MOST_FOR_AN_OBJECT = 10
 _TELLING = frozenset((
     "Preempted", "Preempting", "Evicted", "TaintManagerEviction", "NodeNotReady", "NodeNotSchedulable",
     "Provisioning", "ExternalProvisioning", "WaitForFirstConsumer", "WaitForPodScheduled", "FailedBinding",
-    "SuccessfulAttachVolume", "Descheduled", "EvictedByVPA",
+    "SuccessfulAttachVolume", "DeviceTaintManagerEviction", "Descheduled", "EvictedByVPA",
     "Pulling", "BackOff", "JobAlreadyActive", "Suspended",
     "TriggeredScaleUp", "NotTriggerScaleUp", "ScaleDown",  # cluster-autoscaler
     "Unschedulable",  # Volcano, of a PodGroup

@@ -286,6 +286,8 @@ def _kind_of(document: Manifest) -> kinds.Kind | None:
     group = api_version.rpartition("/")[0] if isinstance(api_version, str) else ""
     if kind and (api_version == kind.api_version or (kind in kinds.ADDED_ON and group == kind.group)):
         return kind
+    if kind and api_version in kind.older_versions:
+        return kind
     if kind in kinds.ADDED_ON and "." in group:
         return None
     if "." in group and group not in _BUILT_IN_GROUPS:

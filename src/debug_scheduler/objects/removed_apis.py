@@ -38,6 +38,12 @@ _REMOVED = (
 def removal_of(document: Manifest, version: Version) -> Finding | None:
     """Returns a refusal if that version of Kubernetes does not serve the document's API version."""
     written, kind = document.get("apiVersion"), document["kind"]
+    if (kind, written) == ("DeviceTaintRule", "resource.k8s.io/v1") and version.minor < 37:
+        return Finding(
+            "UnservedApi",
+            f"Kubernetes serves {kind} as {written} only from 1.37",
+            f"Use apiVersion resource.k8s.io/{'v1beta2' if version.minor == 36 else 'v1alpha3'}",
+        )
     for api_version, kinds, minor, successor in _REMOVED:
         if api_version == written and kind in (kinds.split() or [kind]) and version.minor >= minor:
             current = successor if "/" in successor else f"{api_version.partition('/')[0]}/{successor}"

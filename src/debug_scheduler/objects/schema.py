@@ -322,10 +322,21 @@ def _read_fields(record: str) -> dict[str, tuple[str, str]]:
     return read
 
 
+def _mounts_with_options(mounts: Any) -> list[Manifest]:
+    """Only these mounts limit a pod's nodes."""
+    return [
+        {field: each[field] for field in ("name", "mountPath", "bindMountOptions") if field in each}
+        for each in (mounts if isinstance(mounts, list) else ())
+        if isinstance(each, dict) and each.get("bindMountOptions")
+    ]
+
+
 def _scrub(value: Manifest, record: str, annotations: tuple[str, ...]) -> Manifest:
     fields, copy = _read_fields(record), {}
     for field, item in value.items():
         if item is None or field not in fields:
+            if field == "volumeMounts" and (mounts := _mounts_with_options(item)):
+                copy[field] = mounts
             continue
         container, inner = fields[field]
         if not inner:

@@ -62,6 +62,15 @@ STUCK = [
     ([failed("OutOfcpu")], "Rejected", "rejected by the kubelet of a (OutOfcpu)"),
     ([failed("NodeAffinity")], "Rejected", "labels did not match"),
     ([failed("UnexpectedAdmissionError")], "Rejected", "devices"),
+    ([failed("VolumeAttachmentLimitExceeded")], "Rejected", "could not attach any more volumes"),
+    ([failed("PodFeatureUnsupported")], "Rejected", "lacks a feature"),
+    ([waiting("SignatureValidationFailed")], "ImagePull", "refuses the signature"),
+    ([waiting("ImagePullBackOff", "SignatureValidationFailed: denied")], "ImagePull", "the signature"),
+    ([waiting("RegistryUnavailable")], "ImagePull", "is unavailable"),
+    ([waiting("InvalidImageName")], "ImagePull", "not a valid image name"),
+    ([waiting("PostStartHookError")], "ContainerConfig", "postStart hook"),
+    (setup("FailedAttachVolume", 'Waiting for detach for volume "v"'), "MultiAttach", "another node"),
+    (setup("FailedCreatePodContainer", "unable to ensure pod container exists"), "SandboxFailed", "cgroup"),
     ([failed("Novel", "Pod was rejected: no")], "Rejected", "(Novel)"),
     (
         [leaving(due=900, metadata={"finalizers": ["example.com/hold"]})],
@@ -240,3 +249,18 @@ def test_a_pod_tells_of_its_preempted_namesake():
 )
 def test_a_deleted_pod_that_was_evicted(told_so, words):
     assert words in told(placed("other"), told_so).verdict
+
+
+def test_an_eviction_for_a_device_taint_is_told_by_the_condition_or_the_event():
+    marked = event("DeviceTaintManagerEviction", "Marking for deletion", type="Normal")
+    for objects in ([leaving("DeletionByDeviceTaintManager")], [leaving(), marked]):
+        assert told(*objects).status.code == "EvictedByDeviceTaint"
+    spared = event("DeviceTaintManagerEviction", "Cancelling deletion", age=5, type="Normal")
+    assert told(leaving(), marked, spared).status.code == "Terminating"
+
+
+def test_a_preemptor_may_be_a_pod_group():
+    group = {"kind": "PodGroup", "namespace": "ml", "name": "train", "uid": "g"}
+    result = told(leaving(), event("Preempted", "Preempted by podgroup g on node a", related=group))
+    assert "to make room for the PodGroup ml/train" in result.verdict
+    assert "is gone" not in said(result)

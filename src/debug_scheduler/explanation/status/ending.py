@@ -35,6 +35,39 @@ _REJECTIONS = {
     ),
     "AppArmor": ("the node lacks its AppArmor profile", "Load the profile, or select nodes that have it."),
     "PodOSNotSupported": ("the node has another operating system", "Select nodes by kubernetes.io/os."),
+    "PodOSSelectorNodeLabelDoesNotMatch": (
+        "the pod's label kubernetes.io/os names another operating system than the node's",
+        "Correct that label on the pod, or select nodes by kubernetes.io/os.",
+    ),
+    "NodeName": ("the pod names another node", "Check the kubelet's --hostname-override."),
+    "InvalidNodeInfo": (
+        "the kubelet could not read its own Node",
+        f"Check that the kubelet reaches the API server. {_RESTARTED}",
+    ),
+    "InitContainerRestartPolicyForbidden": (
+        "the kubelet has sidecar containers turned off",
+        "Turn on the kubelet's feature gate SidecarContainers, or select other nodes.",
+    ),
+    "SupplementalGroupsPolicyNotSupported": (
+        "the node's container runtime does not support supplementalGroupsPolicy Strict",
+        "Upgrade the container runtime, or select nodes that support the policy.",
+    ),
+    "PodLevelResourcesNotSupported": (
+        "the node does not support pod-level resources",
+        "Set resources on the containers instead, or select Linux nodes with PodLevelResources turned on.",
+    ),
+    "PodFeatureUnsupported": (
+        "the node lacks a feature that the pod needs",
+        "Turn that feature on in the kubelet, or select nodes that list it in status.declaredFeatures.",
+    ),
+    "VolumeAttachmentLimitExceeded": (
+        "the node could not attach any more volumes",
+        "Compare the limit in the node's CSINode with the disks that the machine really has attached.",
+    ),
+    "EmptyPodSharedPoolError": (
+        "containers with exclusive resources use up the pod-level resources, and leave none for the others",
+        "Raise the pod's spec.resources, or lower the requests of those containers.",
+    ),
     "NodeShutdown": ("the node was shutting down", "Delete it; a spot node may do this at any time."),
 }
 

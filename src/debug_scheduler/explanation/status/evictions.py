@@ -13,9 +13,12 @@ from debug_scheduler.reports.explanation import Explanation, PodInfo, Status
 from debug_scheduler.workloads.stateful_set import StatefulSet
 
 _NODE_TAINTED = "Look at why the node has that taint; a toleration would only delay or hide it."
+_DEVICE_TAINTED = "Look for the taint in the DeviceTaintRules, and in the ResourceSlice of the device."
+_FOR_DEVICE = "for a NoExecute taint on one of its devices"
 # By the reason of the DisruptionTarget condition: the code, what happened, and the next step.
 _DISRUPTIONS = {
     "DeletionByTaintManager": ("EvictedByTaint", "for a NoExecute taint", _NODE_TAINTED),
+    "DeletionByDeviceTaintManager": ("EvictedByDeviceTaint", _FOR_DEVICE, _DEVICE_TAINTED),
     "EvictionByEvictionAPI": (
         "EvictedByAPI",
         "through the eviction API, as by a drain, an autoscaler or a descheduler",
@@ -68,9 +71,12 @@ def told_by_events(events: Sequence[Event], node: str, evidence: StatusEvidence)
             return preemption_of(None, event, evidence)
         if event.reason in ("Evicted", "Preempting") and event.reporter in ("kubelet", ""):
             return by_kubelet(event.message, node or event.source.host, when)
+        if event.reason.endswith("TaintManagerEviction") and event.message.startswith("Cancelling"):
+            return None
+        if event.reason == "DeviceTaintManagerEviction":
+            headline = f"was evicted{source}{when} {_FOR_DEVICE}"
+            return Finding("EvictedByDeviceTaint", "", _DEVICE_TAINTED, headline=headline)
         if event.reason == "TaintManagerEviction":
-            if event.message.startswith("Cancelling"):
-                return None
             headline = f"was evicted{source}{when} for a NoExecute taint"
             return Finding(
                 "EvictedByTaint", "", _NODE_TAINTED, _evicting_taints(node, evidence), headline=headline

@@ -17,18 +17,26 @@ class Failure(NamedTuple):
 
 
 _PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
+_PULL += ("RegistryUnavailable", "SignatureValidationFailed")
 _CREATE = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_CREATE += ("PreCreateHookError", "PreStartHookError", "PostStartHookError")
 _VOLUME = ("FailedAttachVolume", "FailedMount", "FailedMapVolume")
-_SANDBOX = ("FailedCreatePodSandBox", "NetworkNotReady")
+_SANDBOX = ("FailedCreatePodSandBox", "NetworkNotReady", "FailedPodSandBoxStatus")
+_CGROUP = ("FailedCreatePodContainer",)
 _DEVICES = ("FailedPrepareDynamicResources",)
 _CRASH = ("CrashLoopBackOff",)
 CONTAINER_REASONS = _PULL + _CREATE
-SETUP_REASONS = _VOLUME + _SANDBOX + _DEVICES
+SETUP_REASONS = _VOLUME + _SANDBOX + _CGROUP + _DEVICES
 
 _PLATFORM = "Select nodes by kubernetes.io/arch and kubernetes.io/os, or build the image for this platform."
 _MISSING = r'(configmap|secret)s? "[^"]*" not found|couldn.t find key|non-existent (config|secret) key'
-# The first row that matches counts: reasons, a pattern in the message, the code, the cause, the next step.
+# The first row that matches counts: reasons, a pattern in reason or message, code, cause, next step.
 _KNOWN = (
+    (_PULL, "SignatureValidationFailed|signature validation failed|source image rejected", "ImagePull",
+     "the node refuses the signature of the image {image}",
+     "Sign the image with a key that the node trusts, or change the container runtime's signature policy."),
+    (("InvalidImageName",), "", "ImagePull",
+     "{image} is not a valid image name", "Correct the container's image field."),
     (_PULL, "no match for platform|no matching manifest|cannot be used on this platform", "WrongPlatform",
      "the image {image} is not built for the node's platform", _PLATFORM),
     (_PULL, "toomanyrequests|rate limit|too many requests", "ImagePull",
@@ -41,6 +49,10 @@ _KNOWN = (
      "the node has no disk space for the image {image}", "Free or enlarge the node's disk."),
     (("ErrImageNeverPull",), "", "ImagePull",
      "the image {image} is not on the node, and may not be pulled", "Load it, or change imagePullPolicy."),
+    (("ImageInspectError",), "", "ImagePull",
+     "the container runtime cannot inspect the image {image}", "Read the log of the node's runtime."),
+    (_PULL, "RegistryUnavailable|registry is unavailable", "ImagePull",
+     "the registry of the image {image} is unavailable", "Check that the registry is up, and reachable."),
     (_PULL, "", "ImagePull",
      "the image {image} cannot be pulled", "Check the image's name, and that nodes reach its registry."),
     (_CREATE + _CRASH, "exec format error", "WrongPlatform",
@@ -48,13 +60,18 @@ _KNOWN = (
     (_CREATE + _VOLUME, _MISSING, "MissingConfig",
      "a ConfigMap, Secret or key that it uses is missing",
      "Create it in the pod's namespace, or correct the name."),
+    (("PostStartHookError",), "", "ContainerConfig",
+     "the postStart hook of the container {container} fails", "Correct the container's lifecycle.postStart."),
+    (("PreCreateHookError", "PreStartHookError"), "", "ContainerConfig",
+     "the kubelet cannot assign CPUs or memory to the container {container}",
+     "Read what the kubelet's log says about its CPU, memory and topology managers."),
     (_CREATE, "", "ContainerConfig",
      "the container {container} cannot be created", "Correct what the kubelet's message names."),
     (_CRASH, "OOMKilled", "CrashLoop",
      "the container {container} keeps running out of memory", "Raise its memory limit, or make it use less."),
     (_CRASH, "", "CrashLoop",
      "the container {container} keeps exiting", "Read its last log: kubectl logs --previous -c {container}."),
-    (_VOLUME, "Multi-Attach", "MultiAttach",
+    (_VOLUME, "Multi-Attach|Waiting for detach", "MultiAttach",
      "its volume is still attached to another node",
      "Stop the pod that uses it there. A Deployment with a ReadWriteOnce volume needs strategy Recreate."),
     (_VOLUME, "not found in the list of registered CSI drivers|does not contain driver", "DriverNotOnNode",
@@ -72,6 +89,8 @@ _KNOWN = (
     (_SANDBOX, "no runtime for|RuntimeHandler .* not supported", "NoRuntimeHandler",
      "the node lacks the handler of its RuntimeClass",
      "Install the handler, or give the RuntimeClass a scheduling.nodeSelector for the nodes that have it."),
+    (_CGROUP, "", "SandboxFailed",
+     "the kubelet cannot create the pod's cgroup", "Read the kubelet's log on that node."),
     (_SANDBOX, "network|cni", "NetworkSetup",
      "its network cannot be set up", "Look at the network plugin's pod on that node."),
     (_SANDBOX, "", "SandboxFailed",
@@ -85,5 +104,5 @@ def match(reason: str, message: str) -> Failure:
     return next(
         Failure(code, cause, next_step)
         for reasons, pattern, code, cause, next_step in _KNOWN
-        if reason in reasons and re.search(pattern, message, re.IGNORECASE)
+        if reason in reasons and re.search(pattern, f"{reason} {message}", re.IGNORECASE)
     )

@@ -14,12 +14,15 @@ from debug_scheduler.objects.findings import Finding
 from debug_scheduler.reports.explanation import Preemption, Victim
 
 # Kubernetes has named the preemptor as NAMESPACE/NAME, then as "a pod", and now by its UID.
-_MESSAGE = re.compile(r"Preempted by (?:a pod|(?:pod )?(?P<by>\S+)) on node (?P<node>\S+)")
+_MESSAGE = re.compile(r"Preempted by (?:a pod|podgroup \S+|(?:pod )?(?P<by>\S+)) on node (?P<node>\S+)")
+_BY_GROUP = "Preempted by podgroup "  # From 1.36.
 _NEXT_STEP = "To keep such a pod, give it a higher priority, or add room for both."
 
 
 def preemptor_named(event: Event) -> set[str]:
     """The UID, NAMESPACE/NAME or both."""
+    if event.message.startswith(_BY_GROUP):
+        return set()
     said, related = _MESSAGE.match(event.message), event.related
     names = {said["by"] if said else "", related.uid, related.name and f"{related.namespace}/{related.name}"}
     return set(filter(None, names))
@@ -47,7 +50,8 @@ def preemption_of(victim: PodFacts | None, event: Event | None, evidence: Status
     preemptor = _named_preemptor(event, evidence) if event else None
     who = str(preemptor) if preemptor else ""
     if not who and event and event.related.name:
-        who = f"{event.related.namespace}/{event.related.name}"
+        kind = "the PodGroup " if event.message.startswith(_BY_GROUP) else ""
+        who = f"{kind}{event.related.namespace}/{event.related.name}"
     if not who and victim and (preemptor := _nominated_preemptor(victim, evidence)):
         who = f"a pod of higher priority, probably {preemptor}"
     when = evidence.ago(event.time) if event else ""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 from functools import partial
 
-from debug_scheduler.config.fields import DNS_LABEL
+from debug_scheduler.model.selectors import DNS_LABEL
 from debug_scheduler.plugins.devices.cel_urls import request_uri
 from debug_scheduler.plugins.devices.cel_values import Functions, parses, untagged
 

@@ -14,13 +14,15 @@ from debug_scheduler.cluster.terms import PlacedTerms, own_term_matches, query_o
 from debug_scheduler.cluster.view import View
 from debug_scheduler.config.catalog import FILTERING, SCORING
 from debug_scheduler.config.fields import Flag, Model, Percent
-from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.cycle import Cycle, ExpectedError, Filter
+from debug_scheduler.framework.diagnosis import Case, Diagnosis
 from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores, any_pod
-from debug_scheduler.framework.verdicts import Verdicts
+from debug_scheduler.framework.verdicts import Rejection, Verdicts
 from debug_scheduler.model import kinds
 from debug_scheduler.model.affinity import PodTerm
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.selectors import EVERYTHING, PodQuery
+from debug_scheduler.plugins.inter_pod_affinity.bad_values import UNPARSABLE, BadValueDiagnosis, rejection_for
 from debug_scheduler.plugins.inter_pod_affinity.diagnosis import (
     NO_PEER,
     RIVAL,
@@ -41,7 +43,7 @@ class InterPodAffinity(Plugin):
     points = (*FILTERING, *SCORING)
     weight = 2
     arguments: InterPodAffinityArgs
-    rejections = (NO_PEER, RIVAL, UNWELCOME)
+    rejections = (NO_PEER, RIVAL, UNWELCOME, UNPARSABLE)
     diagnosis = PodAffinityDiagnosis
     normalizes = True
     watches = (kinds.POD, kinds.NODE, kinds.NAMESPACE)
@@ -49,7 +51,7 @@ class InterPodAffinity(Plugin):
     previews = reads_other_nodes = True
 
     def hint_key(self, pod: Pod) -> Hashable:
-        return pod.namespace, tuple(pod.labels.items()), pod.rules
+        return pod.namespace, tuple(pod.labels.items()), pod.rules, pod.spec.bad_terms
 
     def hint(self, change: Change, cluster: Cluster) -> Hint | None:
         kind, old, new = change
@@ -66,8 +68,13 @@ class InterPodAffinity(Plugin):
         hints = [_pod_hint(cluster, other if old else None, other if new else None) for other in residents]
         return (lambda pod: any(hint(pod) for hint in hints)) if hints else None
 
-    def pre_filter(self, cycle: Cycle) -> Filter | None:
+    def diagnose(self, case: Case) -> Diagnosis:
+        return BadValueDiagnosis(case) if case.cycle.pod.spec.bad_terms else super().diagnose(case)
+
+    def pre_filter(self, cycle: Cycle) -> Filter | Rejection | None:
         cluster, pod = cycle.cluster, cycle.pod
+        if pod.spec.bad_terms:
+            return rejection_for(pod.spec.bad_terms[0])
         checks = [(_lacks_peers(cluster, pod), NO_PEER)] if pod.rules.affinity else []
         checks += [(_has_rivals(cluster, term), RIVAL) for term in pod.rules.anti_affinity]
         objections = [
@@ -83,8 +90,13 @@ class InterPodAffinity(Plugin):
 
     def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer | None:
         cluster, pod = cycle.cluster, cycle.pod
-        if self.arguments.ignore_preferred_terms_of_existing_pods and not pod.rules.preferred:
+        bad = pod.spec.bad_terms
+        if self.arguments.ignore_preferred_terms_of_existing_pods and not (
+            pod.rules.preferred or any(each.strength == "preferred" for each in bad)
+        ):
             return None
+        if bad:  # Only a profile without this plugin's filter gets here.
+            raise ExpectedError(f"in the pod's {bad[0]}, {bad[0].value}; {bad[0].value.advice}")
         by_key: dict[str, Counts] = {}
         for key, weight, counts in self._pulls(cluster, pod):
             if (counts * cluster.nodes.label(key).present).any():

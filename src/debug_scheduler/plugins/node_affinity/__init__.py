@@ -11,6 +11,7 @@ from debug_scheduler.cluster.state import Change, Cluster
 from debug_scheduler.cluster.view import View
 from debug_scheduler.config.catalog import FILTERING, SCORING
 from debug_scheduler.framework.cycle import Cycle, ExpectedError, Filter
+from debug_scheduler.framework.diagnosis import Case, Diagnosis
 from debug_scheduler.framework.hints import node_now_suits
 from debug_scheduler.framework.plugin import Hint, Narrowed, Plugin, Scorer, Scores, scaled
 from debug_scheduler.framework.verdicts import Rejection, Verdicts
@@ -19,8 +20,9 @@ from debug_scheduler.model.affinity import NO_NODE_RULES, NodeRules
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.node import Node
 from debug_scheduler.model.pod import Pod
-from debug_scheduler.model.selectors import NAME_FIELD, NodeSelector
+from debug_scheduler.model.selectors import NAME_FIELD, NodeSelector, bad_value_of
 from debug_scheduler.plugins.node_affinity.arguments import NodeAffinityArgs
+from debug_scheduler.plugins.node_affinity.bad_values import BadValueDiagnosis, bad_required_value
 from debug_scheduler.plugins.node_affinity.diagnosis import (
     CONFLICT,
     ENFORCED,
@@ -59,6 +61,9 @@ class NodeAffinity(Plugin):
             for rules in (self._added, pod.spec.node_rules)
         )
 
+    def diagnose(self, case: Case) -> Diagnosis:
+        return BadValueDiagnosis(case) if bad_required_value(case.cycle.pod) else super().diagnose(case)
+
     def pre_filter(self, cycle: Cycle) -> Filter | Narrowed | Rejection | None:
         nodes, checks = cycle.cluster.nodes, []
         if self._added.required is not None:
@@ -81,9 +86,8 @@ class NodeAffinity(Plugin):
         if not preferences:
             return None
         for preference in preferences:
-            for rule in preference.preference.match_expressions:
-                if rule.operator in ("Gt", "Lt") and rule.bound is None:
-                    raise ExpectedError(f"the preferred node affinity {rule} needs a whole number")
+            if bad := bad_value_of(preference.preference):
+                raise ExpectedError(f"in the pod's preferred node affinity, {bad}; {bad.advice}")
 
         def score() -> Scores:
             raw = np.zeros(len(rows), np.int64)

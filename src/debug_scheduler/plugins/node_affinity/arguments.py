@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from debug_scheduler.config.fields import Int32, Model, Name, QualifiedName, Text, is_label_value, quoted
+from debug_scheduler.config.fields import Int32, Model, Name, QualifiedName, Text, quoted
+from debug_scheduler.model.selectors import is_label_value
 
 
 class LabelRequirement(Model):

@@ -1,7 +1,7 @@
 """Spreads matching pods over zones, nodes or any other domain."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import msgspec
 import numpy as np
@@ -13,7 +13,7 @@ from debug_scheduler.cluster.pod_counts import PodCounts
 from debug_scheduler.cluster.state import Change, Cluster
 from debug_scheduler.cluster.view import View
 from debug_scheduler.config.catalog import FILTERING, SCORING
-from debug_scheduler.framework.cycle import Cycle, Filter
+from debug_scheduler.framework.cycle import Cycle, ExpectedError, Filter
 from debug_scheduler.framework.diagnosis import Case
 from debug_scheduler.framework.plugin import MAX_SCORE, Hint, Plugin, Scorer, Scores
 from debug_scheduler.framework.verdicts import Verdicts
@@ -23,7 +23,7 @@ from debug_scheduler.model.arithmetic import round_half_up
 from debug_scheduler.model.features import Features
 from debug_scheduler.model.node import HOSTNAME, ZONE, Node
 from debug_scheduler.model.pod import Pod
-from debug_scheduler.model.selectors import Selector, selector_of
+from debug_scheduler.model.selectors import Selector, bad_value_of, selector_of
 from debug_scheduler.model.taints import untolerated
 from debug_scheduler.plugins.pod_topology_spread.arguments import PodTopologySpreadArgs
 from debug_scheduler.plugins.pod_topology_spread.diagnosis import SKEWED, UNLABELLED, SpreadDiagnosis
@@ -111,6 +111,8 @@ class PodTopologySpread(Plugin):
 
     def pre_filter(self, cycle: Cycle) -> Filter | None:
         skews = self.skews(cycle.cluster, cycle.pod)
+        if skews and cycle.pod.spec.spread:
+            _check_values(skew.rule for skew in skews)
 
         def judge(view: View, standing: Mask) -> Verdicts | None:
             checks = []
@@ -122,6 +124,8 @@ class PodTopologySpread(Plugin):
 
     def pre_score(self, cycle: Cycle, rows: Rows) -> Scorer | None:
         rules = self.rules(cycle.cluster, cycle.pod, SOFT)
+        if cycle.pod.spec.spread:
+            _check_values(rules)
         # The system's defaults must still spread by node in a cluster without zones.
         needs_every_key = bool(cycle.pod.spec.spread) or not self._system_defaults
         return (lambda: _score(cycle, rows, rules, needs_every_key)) if rules else None
@@ -132,6 +136,12 @@ def _own_selector(constraint: SpreadConstraint, pod: Pod) -> Selector:
     if same := {key: pod.labels[key] for key in constraint.match_label_keys if key in pod.labels}:
         selector &= Selector.equal_to(same)
     return selector
+
+
+def _check_values(rules: Iterable[Rule]) -> None:
+    for rule in rules:
+        if bad := bad_value_of(rule.selector):
+            raise ExpectedError(f"in the pod's topology spread constraints, {bad}; {bad.advice}")
 
 
 def _recounts(selector: Selector, old: Pod | None, new: Pod | None) -> bool:

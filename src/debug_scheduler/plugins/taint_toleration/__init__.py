@@ -1,17 +1,19 @@
 """Keeps pods off nodes whose taints they do not tolerate, or steers them away."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from debug_scheduler.cluster.arrays import Rows
 from debug_scheduler.cluster.matching import count_untolerated, forbidden_by_taints, taint_sets
 from debug_scheduler.cluster.nodes import NodeTable
 from debug_scheduler.cluster.state import Change, Cluster
-from debug_scheduler.config.catalog import SCORING, Point
+from debug_scheduler.config.catalog import SCORING, PluginInfo, Point
 from debug_scheduler.framework.cycle import Cycle, Filter
 from debug_scheduler.framework.hints import node_now_suits
 from debug_scheduler.framework.plugin import Hint, Plugin, Scorer, scaled
 from debug_scheduler.framework.verdicts import Verdicts, Wordings
 from debug_scheduler.model import kinds
+from debug_scheduler.model.features import Features
 from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.taints import Taint, Toleration, untolerated
 from debug_scheduler.plugins.taint_toleration.diagnosis import TAINTED, TAINTED_BY, TaintsDiagnosis
@@ -27,6 +29,15 @@ class TaintToleration(Plugin):
     watches = (kinds.NODE,)
     previews = True
     blind_to_pods = True
+
+    @classmethod
+    def info(cls, features: Features) -> PluginInfo:
+        info = super().info(features)
+        return (
+            replace(info, points=info.points | {Point.PRE_FILTER})
+            if features.taints_have_pre_filter
+            else info
+        )
 
     def hint_key(self, pod: Pod) -> Hashable:
         return pod.spec.tolerations

@@ -22,6 +22,7 @@ from debug_scheduler.simulator.admission.admitting import (
     claim_outside_limits,
 )
 from debug_scheduler.simulator.admission.quota import Quotas
+from debug_scheduler.simulator.admission.selectors import malformed_selector
 from debug_scheduler.simulator.start import Start
 
 # Refusals that are worked out afresh, if the objects behind them can be seen.
@@ -114,6 +115,8 @@ class Creation:
             known = [key_of(each)[1] for each in store.all_in(kinds.SERVICE_ACCOUNT, namespace)]
             text = f'ServiceAccount "{account}" does not exist in {namespace}'
             return Finding("NoServiceAccount", text, _create_or_correct("serviceAccountName", account, known))
+        if not answer.admitted and (malformed := malformed_selector(pod["spec"], store.features)):
+            return malformed
         standard = None if answer.admitted else pod_security.standard_of(store, namespace)
         if standard and (broken := self._violations(standard, pod, maker)):
             text = (

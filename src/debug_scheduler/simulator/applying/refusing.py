@@ -12,8 +12,10 @@ from debug_scheduler.objects.removed_apis import removal_of
 from debug_scheduler.objects.store import Ref, Store, is_from_cluster, key_of
 from debug_scheduler.simulator.admission.admitting import claim_outside_limits
 from debug_scheduler.simulator.admission.quota import Quotas
+from debug_scheduler.simulator.admission.selectors import malformed_selector
 from debug_scheduler.simulator.applying.files import Asked
 from debug_scheduler.simulator.applying.updating import changes_running_pod, is_update
+from debug_scheduler.workloads.registry import type_named
 
 _IN_EVERY_CLUSTER = ("default", "kube-node-lease", "kube-public", "kube-system")
 
@@ -36,6 +38,7 @@ class Refusals:
             yield from filter(None, [removal_of(asked.written, version)])
         yield from self._missing_namespace(asked)
         yield from filter(None, [asked.answer.refusal])
+        yield from self._malformed_template(asked)
         if before and is_from_cluster(before):
             # An older snapshot does not say which release an object belongs to.
             release = self._release if release_of(before) or not store.is_stripped else None
@@ -46,6 +49,19 @@ class Refusals:
         if stored and before and is_pod and is_update(before) and changes_running_pod(before, stored):
             text = "a running pod's resources and rules for placement cannot be changed"
             yield Finding("Immutable", text, "Delete the pod first, or give the new one another name")
+
+    def _malformed_template(self, asked: Asked) -> Iterator[Finding]:
+        """An update may keep a malformed selector. Of a custom resource, only the pods are refused."""
+        known = type_named(asked.ref.kind)
+        if known and known.KIND not in kinds.ADDED_ON and not asked.answer.result:
+            old, new = (
+                malformed_selector(known(each).template.get("spec", {}), self._store.features)
+                if each
+                else None
+                for each in (asked.before, asked.stored)
+            )
+            if new and not old:
+                yield new
 
     def _missing_namespace(self, asked: Asked) -> Iterator[Finding]:
         name, known = asked.ref.namespace, self._namespaces
