@@ -93,6 +93,7 @@ def test_a_placed_pod_loses_only_the_list_that_holds_the_value():
 def test_explain_names_the_value(spec):
     result = told(turned_down(**spec), nodes=NODES)
     assert f'"{BAD}"' in result.verdict, said(result)
+    assert "an empty term" not in result.model_dump_json()
 
 
 @pytest.mark.parametrize(

@@ -332,7 +332,8 @@ def _mounts_with_options(mounts: Any) -> list[Manifest]:
 
 
 def _scrub(value: Manifest, record: str, annotations: tuple[str, ...]) -> Manifest:
-    fields, copy = _read_fields(record), {}
+    fields = _read_fields(record)
+    copy: Manifest = {}
     for field, item in value.items():
         if item is None or field not in fields:
             if field == "volumeMounts" and (mounts := _mounts_with_options(item)):

@@ -16,10 +16,14 @@ class Failure(NamedTuple):
         return Failure(self.code, self.cause.format(**names), self.next_step.format(**quoted))
 
 
-_PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
-_PULL += ("RegistryUnavailable", "SignatureValidationFailed")
-_CREATE = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
-_CREATE += ("PreCreateHookError", "PreStartHookError", "PostStartHookError")
+_PULL = (
+    "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError",
+    "RegistryUnavailable", "SignatureValidationFailed",
+)  # fmt: skip
+_CREATE = (
+    "CreateContainerConfigError", "CreateContainerError", "RunContainerError",
+    "PreCreateHookError", "PreStartHookError", "PostStartHookError",
+)  # fmt: skip
 _VOLUME = ("FailedAttachVolume", "FailedMount", "FailedMapVolume")
 _SANDBOX = ("FailedCreatePodSandBox", "NetworkNotReady", "FailedPodSandBoxStatus")
 _CGROUP = ("FailedCreatePodContainer",)

@@ -28,7 +28,10 @@ class BadValueDiagnosis(NodeAffinityDiagnosis):
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         found = super().at_node(reason, row)
-        return found._replace(details=[self._text, *found.details]) if reason.code == MISMATCH.code else found
+        if reason.code != MISMATCH.code:
+            return found
+        # The usual details call a term empty if the node meets each of its rules.
+        return NodeFinding([self._text, *(each for each in found.details if "an empty term" not in each)])
 
     def surprises(self, row: int) -> Iterator[str]:
         yield f"{self._text[0].upper()}{self._text[1:]}."

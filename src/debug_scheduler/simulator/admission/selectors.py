@@ -16,7 +16,7 @@ _Found = tuple[str, Manifest, bool]
 def malformed_selector(spec: Manifest, features: Features) -> Finding | None:
     for place, selector, checks_values in _selectors(spec, features):
         rules = [(key, [value]) for key, value in selector.get("matchLabels", {}).items()]
-        rules += [(each["key"], each.get("values") or ()) for each in selector.get("matchExpressions") or ()]
+        rules += [(each["key"], each.get("values") or []) for each in selector.get("matchExpressions") or ()]
         for key, values in rules:
             if not QUALIFIED_NAME.fullmatch(key):
                 text = f'in {place}, "{clip(key, 100)}" is not a valid label key'
