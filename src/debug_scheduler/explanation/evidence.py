@@ -24,9 +24,11 @@ from debug_scheduler.objects.claims import left_out
 from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.queues import QUEUE_LABEL
-from debug_scheduler.objects.refusals import has_room_now, reported_refusal
+from debug_scheduler.objects.refusals import has_room_now, reported_refusal, with_remedy
+from debug_scheduler.objects.remedies import through_operator
 from debug_scheduler.objects.schema import Manifest
-from debug_scheduler.objects.states import is_ready
+from debug_scheduler.objects.security_levels import is_admitted_now
+from debug_scheduler.objects.states import is_active, is_ready
 from debug_scheduler.objects.store import Ref
 from debug_scheduler.reports.explanation import Explanation, RootCause
 from debug_scheduler.simulator.admission.creation import WORKED_OUT, dry_run
@@ -112,11 +114,20 @@ class Evidence:
             text = f"it fits {result.node}, and is then turned down: {message}"  # As at Reserve or Permit.
             result.state, result.root_cause = "pending", RootCause(code="TurnedDown", text=text)
             result.verdict = sentence(f"{result.pod.namespace}/{result.pod.name} is Pending: {text}")
+        if result.root_cause and not result.fixes and (step := self.controllers_step(pod)):
+            result.root_cause.next_step, result.root_cause.command = step, ""
+            if result.status and result.status.next_step:
+                result.status.next_step = step
         for what, gap in unchecked.items():
             result.verdict += f" Its {what} were not checked: {gap.why}."
         if absent := self.scheduler.settings.left_out_for(pod["spec"].get("schedulerName", "")):
             result.verdict += f" Not checked: {listed(absent)}."
         return result
+
+    def controllers_step(self, pod: Manifest) -> str:
+        """Returns the next step for a stuck pod, where its controller knows better than its cause."""
+        workload = self.ownership.workload(self.ownership.parent(pod))
+        return workload.step_for_stuck(pod) if workload and is_active(pod) else ""
 
     def events(self, manifest: Manifest, *reasons: str) -> list[Manifest]:
         return self.start.cluster.events.about(manifest, *reasons)
@@ -159,8 +170,11 @@ class Evidence:
         holding = f" Meanwhile its placed pods hold {size_text(held)}." if held else ""
         return f"Kueue has admitted it to ClusterQueue {queued.holder}, so quota is not the problem.{holding}"
 
-    def reported_refusal(self, maker: Workload) -> Finding | None:
-        return reported_refusal(self.store, self.start.cluster.events, maker.manifest)
+    def reported_refusal(self, maker: Workload, missing: int = 1) -> Finding | None:
+        if (refusal := reported_refusal(self.store, self.start.cluster.events, maker.manifest)) is None:
+            return None
+        refusal = with_remedy(refusal, self.store, maker.namespace, missing)
+        return through_operator(refusal, self.ownership.top_manifest(maker.ref))
 
     def foreseen_refusal(self, maker: Workload, missing: int) -> Finding | None:
         """Returns what the API server would say to the workload's next pod."""
@@ -173,14 +187,19 @@ class Evidence:
 
     def refusal_of(self, maker: Workload, missing: int) -> Finding | None:
         """Joins what its controller reports with what the objects show."""
-        reported, foreseen = self.reported_refusal(maker), self.foreseen_refusal(maker, missing)
-        if reported and foreseen:
+        reported, foreseen = self.reported_refusal(maker, missing), self.foreseen_refusal(maker, missing)
+        if reported is None:
+            return foreseen
+        is_admitted = is_admitted_now(self.store, maker.namespace, reported.text)
+        # The API server judged the pod's security with all that webhooks had added.
+        if foreseen and (is_admitted or not foreseen.code == reported.code == "PodSecurity"):
             return replace(
                 foreseen, details=[f"Its controller was told: {reported.text}"], since=reported.since
             )
-        if reported and has_room_now(self.store, maker.namespace, reported.text):
+        if is_admitted or has_room_now(self.store, maker.namespace, reported.text):
+            why = "the namespace's Pod Security level admits the pod" if is_admitted else "the quota has room"
             detail = (
                 "The controller tries again, though after many failures that can take a quarter of an hour."
             )
-            return replace(reported, next_step="Wait, as the quota has room now", details=[detail])
-        return reported or foreseen
+            return replace(reported, next_step=f"Wait, as {why} now", details=[detail], command="")
+        return reported

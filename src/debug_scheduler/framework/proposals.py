@@ -66,3 +66,8 @@ def section(manifest: Manifest, *path: str) -> Manifest:
 
 def setting(*path: str, **fields: object) -> Edit:
     return lambda manifest: section(manifest, *path).update(fields)
+
+
+def keeps_too_little(kept: int, asked: int) -> bool:
+    """Whether a smaller request is about a tenth of the old one or less, and so another workload."""
+    return kept * 7 < asked

@@ -4,27 +4,32 @@ import re
 from dataclasses import replace
 
 from debug_scheduler.model import kinds
-from debug_scheduler.model.quantity import nanos
+from debug_scheduler.model.quantity import from_nanos, nanos, show
 from debug_scheduler.objects.events import EventIndex, last_seen
 from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.remedies import raising_quota
 from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.security_levels import enforced_in, with_level
 from debug_scheduler.objects.states import condition
-from debug_scheduler.objects.store import Store
+from debug_scheduler.objects.store import Ref, Store
 from debug_scheduler.objects.webhooks import outage_in
 
 _WRAPPING = re.compile(
     r"^(Error creating( job)?: |create (Pod|Claim) .*? failed error: )?"
     r"((failed to create PVC \S+ )?(pods|persistentvolumeclaims|jobs\.batch) \"[^\"]*\" is forbidden: )?"
 )
-_FIX_SECURITY = "Change the template's security settings, or ask for a looser level on the namespace"
 # For each kind of refusal: what the API server's message holds, a code, and the next step.
 _KNOWN = (
     ("exceeded quota", "QuotaExceeded", "Raise the quota, or free some of it"),
-    ("failed quota.*must specify", "QuotaNeedsResources", "State these in every container of the template"),
+    (
+        "failed quota.*must specify",
+        "QuotaNeedsResources",
+        "Set these in those containers, or add defaults in a LimitRange",
+    ),
     ("insufficient quota to match these scopes", "QuotaScope", "Add a ResourceQuota with that scope"),
     ("status unknown for quota", "QuotaUnknown", "Check that kube-controller-manager runs"),
     ("usage per (Container|Pod)|limit to request ratio", "LimitRange", "Keep within the LimitRange"),
-    ("violates PodSecurity", "PodSecurity", _FIX_SECURITY),
+    ("violates PodSecurity", "PodSecurity", "Meet the Pod Security level that the namespace enforces"),
     ("security context constraint", "SecurityContextConstraints", "Grant its account a constraint that fits"),
     ("no PriorityClass", "NoPriorityClass", "Create the class, or correct priorityClassName"),
     ("RuntimeClass .* not found", "NoRuntimeClass", "Create the class, or correct runtimeClassName"),
@@ -39,21 +44,50 @@ _KNOWN = (
 NEXT_STEPS = {code: next_step for _, code, next_step in _KNOWN}
 
 
-def has_room_now(store: Store, namespace: str, message: str) -> bool:
-    """Goes by the amounts in the refusal, since a webhook may have made the pod larger than its template."""
-    found = re.search(r"exceeded quota: ([^,]+), requested: (\S+), used", message)
-    quota = store.get(kinds.RESOURCE_QUOTA, found[1], namespace) if found else None
-    if found is None or quota is None:
-        return False
-    requested = dict(each.partition("=")[::2] for each in found[2].split(","))
-    hard, used = (quota.get("status", {}).get(side, {}) for side in ("hard", "used"))
+def _quota_amounts(message: str) -> tuple[str, dict[str, int], dict[str, int]]:
+    """Returns the quota that a refusal names, what was requested, and what was used."""
+    found = re.search(r"exceeded quota: ([^,]+), requested: (\S+), used(?:: (\S+), limited)?", message)
+    if found is None:
+        return "", {}, {}
     try:
-        return bool(hard) and all(
-            name not in hard or nanos(used.get(name, 0)) + nanos(more) <= nanos(hard[name])
-            for name, more in requested.items()
+        requested, used = (
+            {name: nanos(value) for name, value in re.findall(r"([^,=]+)=([^,]*)", part or "")}
+            for part in found.groups()[1:]
         )
     except ValueError:
-        return False
+        return "", {}, {}
+    return found[1], requested, used
+
+
+def quota_amount(resource: str, value: int) -> str:
+    """Returns billionths of a quota's resource as a quantity."""
+    plain = resource.removeprefix("requests.").removeprefix("limits.")
+    plain = "memory" if plain.endswith("storage") else plain  # Both are bytes.
+    return show(plain, from_nanos(plain, value))
+
+
+def has_room_now(store: Store, namespace: str, message: str) -> bool:
+    """Goes by the amounts in the refusal, since a webhook may have made the pod larger than its template."""
+    name, requested, _ = _quota_amounts(message)
+    quota = store.get(kinds.RESOURCE_QUOTA, name, namespace) or {}
+    hard, used = (quota.get("status", {}).get(side, {}) for side in ("hard", "used"))
+    return bool(hard) and all(
+        each not in hard or nanos(used.get(each, 0)) + more <= nanos(hard[each])
+        for each, more in requested.items()
+    )
+
+
+def with_remedy(refusal: Finding, store: Store, namespace: str, missing: int) -> Finding:
+    """Makes the next step specific, where the API server's own words allow. `missing` pods were refused."""
+    if enforced := enforced_in(refusal.text):
+        return with_level(refusal, namespace, enforced, refusal.text)
+    name, requested, used = _quota_amounts(refusal.text)
+    if not requested or requested.keys() - used.keys():
+        return refusal
+    quota = store.get(kinds.RESOURCE_QUOTA, name, namespace)
+    used |= {each: nanos(value) for each, value in (quota or {}).get("status", {}).get("used", {}).items()}
+    hard = {each: quota_amount(each, used[each] + more * missing) for each, more in requested.items()}
+    return raising_quota(refusal, Ref(kinds.RESOURCE_QUOTA.name, namespace, name), quota, hard)
 
 
 def reported_refusal(store: Store, index: EventIndex, maker: Manifest) -> Finding | None:

@@ -67,6 +67,8 @@ def item(label: str, text: str, indent: int = 0, style: str = "") -> RenderableT
 def _head(result: Explanation, verbose: bool) -> Lines:
     yield line(result.verdict, style=f"bold {_COLOURS.get(result.state, 'yellow')}")
     yield from (item(label, text) for label, text in status_lines(result))
+    if result.status and result.status.next_step:
+        yield from _command(result)
     if result.ranking and result.ranking.margin and result.ranking.margin.points:
         yield line(result.ranking.margin.text)
     details = list(result.focus.details) if result.focus else []
@@ -205,11 +207,15 @@ def _outlook(result: Explanation) -> Lines:
         yield item(label, f"{'' if result.preemption.node else 'No. '}{result.preemption.text}", style="bold")
 
 
+def _command(result: Explanation) -> Lines:
+    if result.root_cause and result.root_cause.command:
+        yield Unwrapped(f"  {printable(result.root_cause.command)}")
+
+
 def _fixes(result: Explanation, verbose: bool) -> Lines:
     if step := own_next_step(result):
         yield item("Next step:", step, style="bold")
-    if result.root_cause and result.root_cause.command:
-        yield Unwrapped(f"  {printable(result.root_cause.command)}")
+        yield from _command(result)
     if not result.fixes:
         return
     title = "To avoid the eviction" if result.state == "preempting" else "Fixes"

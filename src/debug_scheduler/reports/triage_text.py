@@ -22,6 +22,12 @@ def render_triage(result: Triage, width: int) -> Iterator[RenderableType]:
     yield from _wrapped(result.verdict, width, style="bold red" if result.findings else "bold green")
     if result.findings:
         yield _table(result.findings)
+    by_command: dict[str, list[str]] = {}
+    for each in (each for each in result.findings if each.command):
+        by_command.setdefault(each.command, []).append(_workload(each))
+    for command, workloads in by_command.items():
+        yield from _wrapped(f"The command for {listed(workloads)}:", width)
+        yield Unwrapped(f"  {_plain(command)}")
     for note in result.notes:
         yield from _wrapped(note, width, style="dim")
     if result.findings:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from debug_scheduler.model import kinds
 from debug_scheduler.objects.answers import NO_ANSWER
 from debug_scheduler.objects.claims import claim_names
 from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.remedies import sharing_volume
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import counts_as_ready, node_of
 from debug_scheduler.objects.store import Store
@@ -77,13 +79,14 @@ class Startups:
         text = (
             f"the ReadWriteOnce volume of the claim {claim} is still attached to {holder.node} (Multi-Attach)"
         )
+        cause = Finding("MultiAttach", f"{text}, where {holder.name} uses it")
         if holder.node in self._run.down:
             step = "Once that machine is known to be off, taint it node.kubernetes.io/out-of-service"
-        elif holder.controller is pod.controller and not pod.controller.is_current(holder.manifest):
-            step = "Set the strategy to Recreate, so that the old pod lets go of the volume first"
-        else:
-            step = "Give each pod its own claim, keep the pods on one node, or use a ReadWriteMany volume"
-        return Finding("MultiAttach", f"{text}, where {holder.name} uses it", step)
+            return replace(cause, next_step=step)
+        owner = self._run.start.ownership.workload(pod.controller.ref)
+        workload = owner.manifest if owner and holder.controller is pod.controller else None
+        is_old = workload is not None and not pod.controller.is_current(holder.manifest)
+        return sharing_volume(cause, workload, is_predecessor=is_old)
 
 
 def _has_started(pod: Manifest) -> bool:

@@ -99,6 +99,12 @@ class Ownership:
             ref = self._parents[ref]
         return ref
 
+    def top_manifest(self, ref: Ref) -> Manifest | None:
+        """Returns the workload that the user edits, unless an operator controls it in turn."""
+        workload = self.workload(ref)
+        top = workload and self.workload(self.top(workload.manifest))
+        return top.manifest if top else None
+
     def maker(self, manifest: Manifest) -> Ref:
         """Returns what would replace a pod, such as its ReplicaSet's Deployment. A bare pod is its own."""
         parent = self._parent_of_pod(manifest) if manifest["kind"] == "Pod" else None

@@ -79,7 +79,6 @@ class Progress:
         self.untried = 0  # Pods that the files leave out, while giving others of the same workload.
         self.facts: list[str] = []
         self.shortfalls: list[Shortfall] = []
-        self.next_steps: dict[str, str] = {}  # By the name of a stuck pod, where its controller knows better.
 
     def assess(self) -> None:
         workload = self.workload

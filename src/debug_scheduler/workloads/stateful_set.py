@@ -137,6 +137,13 @@ class StatefulSet(Workload):
     def controller(self, simulator: Simulator, change: Change) -> Controller:
         return StatefulSetController(simulator, self, change)
 
+    def step_for_stuck(self, pod: Manifest) -> str:
+        revision, view = self.update_revision, View(pod)
+        is_old = revision and view.labels.get(REVISION_HASH, revision) != revision
+        if is_old and self.is_ordered and not (self.updates_on_delete or self.partition):
+            return f"Delete {view.name}: it has an older template, and is not replaced while stuck"
+        return ""
+
     def assess(self, progress: Progress) -> None:
         _assess(self, progress)
 
@@ -357,9 +364,6 @@ def _tell_of_update(stateful_set: StatefulSet, progress: Progress) -> None:
         progress.facts.append(f"Ordinals below its partition, {stateful_set.partition}, are not updated.")
     elif stateful_set.is_ordered and (stuck := next((View(p).name for p in old if progress.is_stuck(p)), "")):
         progress.facts.append(f"{stuck} is one, and is not replaced until it is ready, or is deleted.")
-        progress.next_steps[stuck] = (
-            f"Delete {stuck}: it has an older template, and is not replaced while stuck"
-        )
     else:
         progress.settle("progressing", "is rolling out")
 

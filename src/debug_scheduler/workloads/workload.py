@@ -171,6 +171,10 @@ class Workload(View):
         progress.desired = self.wanted
         progress.lacks(self, self.wanted, sum(map(is_active, progress.pods)))
 
+    def step_for_stuck(self, pod: Manifest) -> str:
+        """Returns what must be done about a stuck pod of its own, whatever the cause; or nothing."""
+        return ""
+
     # Fixes.
 
     def with_template(self, template: Manifest) -> Self:

@@ -96,7 +96,16 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     if rivals := [ref.name for model in result.added for ref in trier.rivals(model)]:
         names = listed(list(dict.fromkeys(rivals)))
         cautions.append(f"Pods of {names} may take the new room first. `plan` counts nodes for all.")
-    cautions += _owners_cautions(plan, patches, case, trier)
+    cautions += _owners_cautions(plan, case, trier)
+    if operator := _operator_over(patches, case):
+        # Its operator would undo what the commands do.
+        changes[-1], commands = (
+            f"{changes[-1]} (edit {operator.kind} {operator.name}, not {case.workload})",
+            [],
+        )
+        cautions.append(
+            f"{operator.kind} {operator.name} controls {case.workload}, and would undo an edit of it."
+        )
     stuck, opened = len(trier.stuck), _opened(result)
     return Fix(
         changes=changes,
@@ -113,7 +122,7 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     )
 
 
-def _owners_cautions(plan: Plan, patches: list[Patch], case: Case, trier: Trier) -> Iterator[str]:
+def _owners_cautions(plan: Plan, case: Case, trier: Trier) -> Iterator[str]:
     if case.workload is None:
         owners = list(owners_of(trier.start.store, trier.stuck[0]))
         if edits_pod(plan) and owners[1:]:
@@ -124,12 +133,15 @@ def _owners_cautions(plan: Plan, patches: list[Patch], case: Case, trier: Trier)
             yield f"Make the change in the pod template of {owners[0].kind} {owners[0].name}."
         elif edits_pod(plan) and (owner := case.cycle.pod.controller):
             yield f"Make the change in the template of {owner.kind} {owner.name}, which was not read."
-        return
+
+
+def _operator_over(patches: list[Patch], case: Case) -> Ref | None:
+    """Returns what controls the pod's workload, if a patch is to that workload."""
+    if case.workload is None:
+        return None
     manifest = case.workload.manifest
     is_patched = any((each.kind, each.namespace, each.name) == Ref.of(manifest) for each in patches)
-    if is_patched and (operator := controller_of(manifest)):
-        kind, _, name = operator
-        yield f"{kind} {name} controls {case.workload}, and may undo this. If so, make the change there."
+    return controller_of(manifest) if is_patched else None
 
 
 def _shortfall(result: PlanResult, stuck: int) -> Iterator[str]:

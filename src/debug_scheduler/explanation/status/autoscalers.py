@@ -7,6 +7,7 @@ import msgspec
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence, span
 from debug_scheduler.explanation.status.shapes import Event, PodFacts, quoted
+from debug_scheduler.framework.device_plugins import fault_among
 from debug_scheduler.framework.node_rules import NodeRules
 from debug_scheduler.model import kinds
 from debug_scheduler.model.features import Features
@@ -15,7 +16,7 @@ from debug_scheduler.model.quantity import nanos
 from debug_scheduler.model.well_known import ACCELERATOR_LABELS, is_accelerator
 from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.states import created_at
+from debug_scheduler.objects.states import created_at, node_of
 from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.supply.claims import PROVISION_SECONDS, claim_trouble
 
@@ -121,10 +122,12 @@ def _without_driver(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
             and evidence.is_older(seconds_of(created_at(node.manifest)), PROVISION_SECONDS)
             and rules.allows(decode_node(msgspec.json.encode(node.manifest)))
         ):
-            text = (
-                f"the node {node.name} has an accelerator ({label}={node.labels[label]}) and reports no "
-                f"{resource}, so its driver or device plugin is not working"
-            )
+            sign = f"{label}={node.labels[label]}"
+            text = f"the node {node.name} has an accelerator ({sign}) and reports no {resource}"
+            pods = (each.manifest for each in evidence.pods_by("node", node_of, node.name))
+            if fault := fault_among(pods, resource, node.name):
+                return Finding("DriverMissing", f"{text}: {fault.text}", fault.next_step)
+            text += ", so its driver or device plugin is not working"
             step = (
                 f"Install the driver on {node.name}, with the pool's driver option or the installer DaemonSet"
             )

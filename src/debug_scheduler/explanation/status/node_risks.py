@@ -152,8 +152,8 @@ def volume_risks(pod: PodFacts, node: str, evidence: StatusEvidence) -> Iterator
             if nodes_with_driver(driver := driver_of(claim, evidence), evidence):  # Else it may not be CSI.
                 drivers.append(driver)
             continue
-        drivers.append(driver := (volume["spec"].get("csi") or {}).get("driver", ""))
-        if _is_exclusive(volume["spec"], driver, evidence) and (held := _holder(pod, claim, node, evidence)):
+        drivers.append((volume["spec"].get("csi") or {}).get("driver", ""))
+        if is_attached_once(claim, evidence) and (held := _holder(pod, claim, node, evidence)):
             name = claim["metadata"]["name"]
             yield f"It may not start: its ReadWriteOnce claim {name} is {held}."
     for driver in dict.fromkeys(filter(None, drivers)):
@@ -171,12 +171,25 @@ def _is_exclusive(volume: Manifest, driver: str, evidence: StatusEvidence) -> bo
     return declared.get("spec", {}).get("attachRequired") is not False
 
 
-def _holder(pod: PodFacts, claim: Manifest, node: str, evidence: StatusEvidence) -> str:
+def is_attached_once(claim: Manifest, evidence: StatusEvidence) -> bool:
+    """Goes by the claim's access modes if its volume is not in the input."""
+    if volume := evidence.objects.get(kinds.VOLUME, claim["spec"].get("volumeName") or ""):
+        return _is_exclusive(volume["spec"], (volume["spec"].get("csi") or {}).get("driver", ""), evidence)
+    return not {"ReadWriteMany", "ReadOnlyMany"} & set(claim["spec"].get("accessModes", ()))
+
+
+def user_elsewhere(pod: PodFacts, claim: Manifest, node: str, evidence: StatusEvidence) -> PodFacts | None:
     for other in evidence.pods_by("mounting", _namespace_if_mounting, pod.namespace):
         is_elsewhere = other.node not in ("", node) and other.uid != pod.uid and not other.is_finished
         is_waiting_too = pod.node and other.status.phase == "Pending" and other.created is not None
         if is_elsewhere and not is_waiting_too and claim["metadata"]["name"] in claim_names(other.manifest):
-            return f"in use by {other} on {other.node}"
+            return other
+    return None
+
+
+def _holder(pod: PodFacts, claim: Manifest, node: str, evidence: StatusEvidence) -> str:
+    if other := user_elsewhere(pod, claim, node, evidence):
+        return f"in use by {other} on {other.node}"
     for attachment in evidence.objects.all(kinds.VOLUME_ATTACHMENT):
         spec = attachment["spec"]
         is_ours = spec.get("source", {}).get("persistentVolumeName") == claim["spec"]["volumeName"]

@@ -114,6 +114,12 @@ def _set_aside_the_engine(result: Explanation, status: Status, finding: Finding)
 
 
 def _add_pending(result: Explanation, status: Status, pod: PodFacts, evidence: StatusEvidence) -> None:
+    cause = result.root_cause if not status.code and result.state == "pending" else None
+    if cause and not result.fixes and (failed := provisioning.immediate_failure(pod, evidence)):
+        cause.text, cause.next_step = failed
+        result.verdict = sentence(f"{pod} is Pending: {cause.text}")
+        result.waiting = Waiting(can_help=False, text="Only if the provisioner's error passes by itself.")
+        return  # No autoscaler can help.
     if not status.code:
         for claim in provisioning.unbound_claims(pod, evidence):
             if failure := provisioning.last_failure(claim, evidence):

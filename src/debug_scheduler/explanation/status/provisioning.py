@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from debug_scheduler.explanation.status.evidence import StatusEvidence
+from debug_scheduler.explanation.status.provisioner_errors import error_in, remedy_for
 from debug_scheduler.explanation.status.schedulers import is_working, state_of
 from debug_scheduler.explanation.status.shapes import Event, PodFacts, quoted
 from debug_scheduler.framework.objects import Manifest
@@ -45,6 +46,27 @@ def failure_text(claim: Manifest, failure: Event, evidence: StatusEvidence) -> s
     return f"Provisioning the claim {name} failed{evidence.ago(failure.time)}: {quoted(failure.message)}"
 
 
+def failure_cause(
+    pod: PodFacts, claim: Manifest, failure: Event, evidence: StatusEvidence
+) -> tuple[str, str]:
+    """Returns the cause and the next step. The pod's own claim is not named, so that replicas agree."""
+    name, driver = claim["metadata"]["name"], driver_of(claim, evidence) or "its provisioner"
+    spoken = "its claim" if pod.name in name else f"its claim {name}"
+    text = f"{driver} fails to provision {spoken}: {error_in(failure.message, claim)}"
+    return text, remedy_for(failure.message, pod, claim, driver, evidence)
+
+
+def immediate_failure(pod: PodFacts, evidence: StatusEvidence) -> tuple[str, str] | None:
+    """Returns `failure_cause` for a claim that must be bound before any node can be chosen."""
+    for claim in unbound_claims(pod, evidence):
+        storage_class, failure = evidence.class_of(claim), last_failure(claim, evidence)
+        is_immediate = storage_class and storage_class.get("volumeBindingMode") != "WaitForFirstConsumer"
+        # An Event from before the class was created says nothing of the provisioner.
+        if is_immediate and failure and not failure.message.startswith("storageclass.storage.k8s.io"):
+            return failure_cause(pod, claim, failure, evidence)
+    return None
+
+
 def driver_of(claim: Manifest, evidence: StatusEvidence) -> str:
     annotated = claim["metadata"].get("annotations", {}).get(_PROVISIONER)
     return annotated or evidence.class_of(claim).get("provisioner") or ""
@@ -65,14 +87,12 @@ def _finding(
     details = evidence.once(("driver", driver), lambda: _controller_state(driver, evidence))
     details = [*_registration(driver, node, evidence), *details]
     if failure:
-        return Finding(
-            "ProvisioningFailed",
-            f"{driver} fails to provision its volume",
-            f"Mend what the claim's ProvisioningFailed Event reports; the log of {driver} has more.",
-            [failure_text(claim, failure, evidence), *details],
-            node=node,
-            headline=f"is Pending: {chosen}{driver} fails to provision its claim {name}",
+        text, step = failure_cause(pod, claim, failure, evidence)
+        headline = f"is Pending: {chosen}{text}"
+        details.insert(
+            0, f"The claim {name} last had a ProvisioningFailed Event{evidence.ago(failure.time)}."
         )
+        return Finding("ProvisioningFailed", text, step, details, node=node, headline=headline)
     is_new = evidence.age(pod.created) is not None and not evidence.is_older(pod.created, _NEW_SECONDS)
     return Finding(
         "WaitingForProvisioner",

@@ -2,6 +2,7 @@
 
 import re
 
+from debug_scheduler.explanation.status.attaching import with_holder
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import bypass
 from debug_scheduler.explanation.status.provisioning import selected_node, unbound_claims
@@ -107,6 +108,8 @@ def _setup_failure(
     event = (telling or current)[-1]
     details = [f"{event.reason}{evidence.ago(event.time)}: {quoted(event.message)}"]
     finding = _failed(pod, match(event.reason, event.message), details)
+    if finding.code == "MultiAttach":
+        finding = with_holder(finding, pod, evidence)
     # Without the snapshot's own time, the Event may be the latest thing that we know of.
     if evidence.is_dated and placed is not None and not evidence.is_older(placed, _RETRY_SECONDS):
         finding.text = ""

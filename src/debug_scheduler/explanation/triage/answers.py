@@ -146,10 +146,6 @@ def _assess(
     progress = Progress(evidence, workload, stuck.pods, in_depth=in_depth)
     progress.shortfalls += uncreated.get(workload.ref, ())
     progress.assess()
-    for name, next_step in progress.next_steps.items():
-        for group in stuck.findings:
-            if (group.kind, group.namespace, group.name) == workload.ref and name in group.pods:
-                group.next_step = next_step
     return progress
 
 

@@ -8,6 +8,8 @@ import msgspec
 
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.status import classify
+from debug_scheduler.explanation.status.provisioner_errors import error_in
+from debug_scheduler.explanation.status.provisioning import last_failure
 from debug_scheduler.model import kinds
 from debug_scheduler.objects.claims import claim_names
 from debug_scheduler.objects.schema import Manifest, scrubbed
@@ -100,6 +102,7 @@ def _claim(evidence: Evidence, name: str, namespace: str) -> Any:
         "deletionTimestamp" in metadata,
         sorted(metadata.get("annotations", ())),
         _reasons(evidence, claim),
+        (failure := last_failure(claim, evidence.status)) and error_in(failure.message, claim),
         bool(volume_name),
         volume and [volume["spec"].get("nodeAffinity"), volume["metadata"].get("labels")],
     ]

@@ -1,7 +1,7 @@
 """Findings for the pods that exist."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from debug_scheduler.explanation.evidence import Evidence
 from debug_scheduler.explanation.status import classify
@@ -77,6 +77,8 @@ def _with_nodes(evidence: Evidence, pods: list[Manifest]) -> Iterable[tuple[Find
             continue
         found = classify(pod, evidence.status)
         cause = found if found and found.text else None
+        if cause and (step := evidence.controllers_step(pod)):
+            cause = replace(cause, next_step=step, command="")
         if (cause or not is_ready(pod)) and not (finished(pod) and _is_remnant(evidence, pod)):
             yield cause, [pod]
 

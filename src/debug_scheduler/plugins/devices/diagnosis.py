@@ -9,8 +9,9 @@ import numpy as np
 from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.documents.secrets import public_message
 from debug_scheduler.framework.diagnosis import BY_NEED, Account, Case, Confinement, Diagnosis, NodeFinding
-from debug_scheduler.framework.proposals import Proposal
+from debug_scheduler.framework.proposals import Proposal, keeps_too_little
 from debug_scheduler.framework.reasons import Reason
+from debug_scheduler.model.quantity import nanos
 from debug_scheduler.model.words import listed
 from debug_scheduler.plugins.devices import conditions
 from debug_scheduler.plugins.devices.extended import UNWRITTEN
@@ -99,11 +100,12 @@ class DevicesDiagnosis(Diagnosis):
             np.flatnonzero(nodes).tolist(), key=lambda row: sorted(map(_distance, self._short_at(row)))[::-1]
         )
         if short := self._short_at(row):
-            return self._shortage(max(short, key=_distance), where)
+            return self._shortage(max(short, key=_distance), where, row if nodes.sum() > 1 else None)
         wishes = list(dict.fromkeys(options[0].wish for options in self._supplies_at(row)))
         return Account(f"no choice among the free devices on {where} gives it {listed(wishes)}")
 
-    def _shortage(self, supply: Supply, where: str) -> Account:
+    def _shortage(self, supply: Supply, where: str, example: int | None) -> Account:
+        """`example` is the row that `supply` is of, if `where` names several nodes."""
         if not supply.devices:
             return self._missing.no_device(supply.option, where)
         if len(supply.devices) < supply.wanted:
@@ -116,6 +118,9 @@ class DevicesDiagnosis(Diagnosis):
         ]
         some = "too many of those" if supply.count_of(State.FREE) else "those"
         text = f"it needs {supply.wish}, and {some} on {where} are {' or '.join(words)}"
+        if holders := self._holders.named(holding for each in hindered for holding in each.holdings):
+            there = "" if example is None else f"on {self.case.places.short(self.nodes.names[example])}, "
+            text += f": {there}they are held by {holders}"
         if first.taint and first.taint.rule:
             return Account(text, f"delete DeviceTaintRule {first.taint.rule} once its reason is gone")
         return Account(text, _ADVICE.get(first.state, "").format(first.device.traits.driver))
@@ -215,8 +220,9 @@ class DevicesDiagnosis(Diagnosis):
         idle = (self._holders.idle(each.holdings) for each in supply.devices)
         enough = [claim for claims in list(filter(None, idle))[: supply.missing] for claim in claims]
         yield from changes.freeing(list({claim.key: claim for claim in enough}.values()))
+        is_enough = not keeps_too_little(free, supply.wanted)
         if option.claim.metadata.name == UNWRITTEN:
-            served = self._fitting.served.items() if self._fitting and free else ()
+            served = self._fitting.served.items() if self._fitting and is_enough else ()
             yield from (changes.less_of(name, free) for name, each in served if each is option.device_class)
             return
         # A pod would be evicted for NoExecute, which says that the device must not be used at all.
@@ -224,11 +230,13 @@ class DevicesDiagnosis(Diagnosis):
             each.taint: None for each in supply.devices if each.taint and each.taint.effect != "NoExecute"
         }:
             yield from changes.tolerating(option, taint)
-        if free and not option.wants_all:
+        if is_enough and not option.wants_all:
             yield from changes.fewer(option, free)
         rooms = [each.room for each in supply.devices if each.room and each.room[1] > 0]
         if rooms:
-            yield from changes.smaller(option, *max(rooms, key=lambda room: room[1]))
+            name, room = max(rooms, key=lambda room: room[1])
+            if not keeps_too_little(room, nanos(option.wanted.capacity.requests.get(name, 0))):
+                yield from changes.smaller(option, name, room)
 
 
 def _distance(supply: Supply) -> tuple[bool, int, int]:

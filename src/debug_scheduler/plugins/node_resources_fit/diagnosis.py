@@ -20,6 +20,7 @@ from debug_scheduler.framework.proposals import (
     MODERATE,
     SLIGHT,
     Proposal,
+    keeps_too_little,
 )
 from debug_scheduler.framework.reasons import Reason
 from debug_scheduler.framework.verdicts import unschedulable
@@ -28,7 +29,7 @@ from debug_scheduler.model.pod import Pod
 from debug_scheduler.model.quantity import from_nanos, nanos
 from debug_scheduler.model.well_known import how_to_provide
 from debug_scheduler.model.words import amount, counted, listed
-from debug_scheduler.plugins.node_resources_fit import supply
+from debug_scheduler.plugins.node_resources_fit import occupants, supply
 from debug_scheduler.plugins.node_resources_fit.requests import (
     containers_in,
     init_containers,
@@ -82,12 +83,30 @@ class FitDiagnosis(Diagnosis):
         if self.pod.is_daemon:
             advice = "give the DaemonSet a priority class that lets it preempt, or move a pod off that node"
         if resources == [POD_COUNT]:
-            return Account(f"the limit on the number of pods is reached on {where}", advice)
-        scarce = [resource for resource in resources if "/" in resource]
-        if scarce and (scattered := self._scattered(scarce[0], nodes, where)):
-            return Account(scattered, advice)
+            full = occupants.pod_limit(self.case, nodes, where)
+            return Account(full.text, advice or full.advice)
         needs = [f"{amount(each, requests[each])} {each}" for each in resources if each != POD_COUNT]
-        return Account(f"there is no room for {listed(needs)} on {where}", advice)
+        text = (
+            f"there is no room for {listed(needs + ['one more pod'] * (POD_COUNT in resources))} on {where}"
+        )
+        if not (scarce := next((resource for resource in resources if "/" in resource), "")):
+            return Account(text, advice)
+        text, holders = (
+            self._scattered(scarce, nodes, where) or text,
+            occupants.holders_of(self.case, scarce, nodes),
+        )
+        if holders:
+            shares = [self._share(pod, scarce) for pod in holders[:_HOLDERS_NAMED]]
+            text += f"; {scarce} is held by {listed(shares, len(holders))}"
+        if withheld := supply.unhealthy(self.case, scarce, nodes):
+            text += f"; {withheld}"
+        if len(holders) == len(resources) == 1 and not self._is_own(holders[0]):
+            advice = advice or f"wait until {holders[0]} ends, stop that pod, or add a node with {scarce}"
+        return Account(text, advice)
+
+    def _is_own(self, other: Pod) -> bool:
+        workload = self.case.workload
+        return bool(workload and any(each["metadata"]["uid"] == other.uid for each in workload.pods))
 
     def _beyond_every_node(self, resource: str, nodes: Mask, where: str) -> Account | None:
         request, largest = (
@@ -99,20 +118,27 @@ class FitDiagnosis(Diagnosis):
         if self._is_absent(resource):
             if corrected := supply.corrected(self.case, resource):
                 return Account(f"it asks for {resource}, but the nodes offer {corrected}")
-            absences = supply.absences(self.case, resource, self.nodes.nodes[nodes.argmax()])
-            advice = how_to_provide(resource) or f"see to the plugin that provides {resource}" + (
-                f": {absences[0].text}" if absences else ""
-            )
-            return Account(f"no node offers {resource}", advice)
+            return self._missing(resource, nodes, f"no node offers {resource}")
         asks = f"it asks for {amount(resource, request)} {resource}"
         if slip := self._slip(resource):
             return Account(f"{asks}, more than any node has: {slip[1]} was probably meant")
         if not largest:
-            advice = how_to_provide(resource) or f"give those nodes {resource}, or select others"
-            return Account(f"there is no {resource} on {where}", advice)
+            return self._missing(resource, nodes, f"there is no {resource} on {where}")
         most = amount(resource, largest) + (" per node" if nodes.sum() > 1 else "")
         text = f"{asks}, but there is at most {most} on {where}, even when empty"
+        if "/" in resource and (withheld := supply.unhealthy(self.case, resource, nodes)):
+            return Account(f"{text}: {withheld}", "read the device plugin's log there for unhealthy devices")
+        if keeps_too_little(largest, request):
+            return Account(text, f"check the unit of the request, or add a node with more {resource}")
         return Account(text, f"add a node with more {resource}, or ask for less")
+
+    def _missing(self, resource: str, nodes: Mask, text: str) -> Account:
+        if advice := how_to_provide(resource):
+            return Account(text, advice)
+        is_expected = self._is_absent(resource) or supply.likely_nodes(self.case, resource)[nodes].any()
+        if "/" in resource and is_expected:
+            return supply.why_missing(self.case, resource, nodes, text)
+        return Account(text, f"give those nodes {resource}, or select others")
 
     def _slip(self, resource: str) -> tuple[str, str] | None:
         return slip_in(self.case.spec_of(self.pod), resource, int(self.nodes.allocatable(resource).max()))
@@ -140,8 +166,7 @@ class FitDiagnosis(Diagnosis):
                 else []
             )
             return NodeFinding([f"{needs}, has {has}", *(absence.text for absence in missing)], gap=gap)
-        holders = [pod for pod in self.case.view.pods(row) if pod.demand.requests.get(resource)]
-        holders.sort(key=lambda pod: -pod.demand.requests[resource])
+        holders = occupants.holders_of(self.case, resource, self.nodes.at([row]))
         largest = holders[:_HOLDERS_NAMED]
         details = [
             f"{needs}, has {amount(resource, free)} free of {total}: "
@@ -220,13 +245,18 @@ class FitDiagnosis(Diagnosis):
         )
         overhead = from_nanos(resource, nanos((spec.get("overhead") or {}).get(resource, 0)))
         room = (int(self.case.free(resource)[row]) - overhead) // step * step
-        if room * 10 < request:  # Nobody would call that the same workload.
+        if keeps_too_little(room, request):
             return
         own = [container["name"] for container in containers_in(self.case.written)]
+        smaller = lowered(spec, resource, room, own)
+        # An injected sidecar keeps its request, so the author's containers lose more than the pod does.
+        before = {each["name"]: request_of(each, resource) for each in containers_in(spec)}
+        if any(keeps_too_little(smaller[name], before[name]) for name in smaller.keys() & before.keys()):
+            return
         what = f"{resource} request{' and limit' if must_equal_limit(resource) else ''}"
         yield Proposal(
             f"lower the {what} from {amount(resource, request)} to {amount(resource, room + overhead)}",
             SLIGHT if room * 4 >= request * 3 else MODERATE if room * 3 >= request else DRASTIC,
-            partial(set_requests, resource, lowered(spec, resource, room, own)),
+            partial(set_requests, resource, smaller),
             gives_up=f"The pod is then guaranteed less {resource}.",
         )

@@ -40,6 +40,7 @@ from debug_scheduler.plugins.volumes.reasons import (
     UNBOUND,
     WRONG_ZONE,
 )
+from debug_scheduler.plugins.volumes.reported_capacity import too_little_storage
 
 _OF_BOUND = (OUT_OF_REACH.code, WRONG_ZONE.code)
 _OF_WAITING = (NO_VOLUME.code, NO_ROOM.code)
@@ -124,10 +125,7 @@ class ClaimsDiagnosis(Diagnosis):
             return Account(f"its volume is {self._place(reach)}, where there is no node")
         wish = f"{show('storage', claim.size)} of class {claim.class_name}"
         if reason.code == NO_ROOM.code:
-            return Account(
-                f"there is too little free storage for {wish} on {where}",
-                "free or add storage, or ask for less",
-            )
+            return too_little_storage(self.case, claim, self._spoken(claim.metadata.name), nodes, where)
         storage_class = self.cluster.get(StorageClass, claim.class_name)
         if storage_class and storage_class.provisions:
             return Account(f"the class {claim.class_name} makes no volumes for {where}")

@@ -147,6 +147,13 @@ class StorageColumns(Generic[T]):
         mask[pairs.rows[offered[pairs.codes]]] = True
         return mask
 
+    def largest(self, nodes: NodeTable, among: Mask) -> T | None:
+        """Returns the largest offer that any of these nodes reaches."""
+        pairs, count = self._pairs(nodes), len(self.offers)
+        is_reached = np.isin(self._reach.column[:count], pairs.codes[among[pairs.rows]])
+        sizes = np.where(is_reached, self._sizes[:count], -1)
+        return self.offers[int(sizes.argmax())] if (sizes >= 0).any() else None
+
     def smallest(self, nodes: NodeTable, slots: Mask, taken: Sequence[Ints]) -> Ints:
         """For each node, the slot of the smallest offer that it reaches and has not `taken`; or -1."""
         if len(self._order) != len(self.offers):

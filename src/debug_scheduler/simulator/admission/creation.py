@@ -9,8 +9,10 @@ from debug_scheduler.model.words import listed
 from debug_scheduler.objects.answers import NO_ANSWER, PodAnswer
 from debug_scheduler.objects.claims import own_claims
 from debug_scheduler.objects.findings import Finding
-from debug_scheduler.objects.refusals import NEXT_STEPS, has_room_now
+from debug_scheduler.objects.refusals import NEXT_STEPS, has_room_now, with_remedy
+from debug_scheduler.objects.remedies import through_operator
 from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.security_levels import is_admitted_now, with_level
 from debug_scheduler.objects.states import created_at
 from debug_scheduler.objects.store import Ref, Source, Store, is_from_cluster, is_stored, key_of
 from debug_scheduler.objects.values import InvalidManifest, field_path
@@ -51,6 +53,14 @@ class Creation:
 
         `maker` is `missing` so many pods, and `reported` is the real cluster's reason for refusing them.
         """
+        if (refusal := self._create(manifest, maker, missing, reported)) is None:
+            return None
+        refusal = with_remedy(refusal, self._store, key_of(manifest)[0], missing)
+        return through_operator(refusal, self._start.ownership.top_manifest(maker))
+
+    def _create(
+        self, manifest: Manifest, maker: Ref, missing: int, reported: Finding | None
+    ) -> Finding | None:
         if refusal := self.admit(manifest, maker):
             return refusal
         claims = self._claims_to_make(manifest) if manifest["kind"] == "Pod" else []
@@ -119,7 +129,7 @@ class Creation:
             text = (
                 f"the namespace enforces the {standard.name} Pod Security level, and {listed(broken, most=6)}"
             )
-            return _refusal("PodSecurity", text)
+            return with_level(Finding("PodSecurity", text), namespace, standard.level, "; ".join(broken))
         return answer.refusal
 
     def _violations(self, standard: pod_security.Standard, pod: Manifest, maker: Ref) -> list[str]:
@@ -153,6 +163,8 @@ class Creation:
     def _still_holds(self, reported: Finding, maker: Ref) -> bool:
         """The real cluster's refusal stands, unless something that it depends on has changed."""
         store, kind, namespace = self._store, WORKED_OUT.get(reported.code), maker.namespace
+        if is_admitted_now(store, namespace, reported.text):
+            return False
         if kind is None or not (store.has_all(kind, namespace) or store.all(kind)):
             return True
         # A webhook may make a pod larger than its template, and so too large.

@@ -7,14 +7,11 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.version import Version
 from debug_scheduler.model.well_known import POD_SECURITY_LEVEL
 from debug_scheduler.objects.schema import POD_SECURITY_VIOLATIONS, Manifest
+from debug_scheduler.objects.security_levels import BASELINE_CAPABILITIES
 from debug_scheduler.objects.store import Store, key_of
 from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.admission.defaults import containers_of
 
-_BASELINE_CAPABILITIES = (
-    "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE",
-    "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
-)  # fmt: skip
 _RESTRICTED_VOLUMES = frozenset((
     "name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image", "persistentVolumeClaim",
     "projected", "secret",
@@ -105,7 +102,7 @@ def _baseline(pod: Manifest, minor: int) -> Iterator[str]:
         if any(port.get("hostPort") for port in container.get("ports", ())):
             yield "it has a hostPort"
         for name in _listed(container, "capabilities", "add"):
-            if name not in _BASELINE_CAPABILITIES:
+            if name not in BASELINE_CAPABILITIES:
                 yield f"it adds the capability {name}"
         if _setting(container, "procMount") == "Unmasked" and not _is_excused(spec, minor):
             yield "procMount is Unmasked"

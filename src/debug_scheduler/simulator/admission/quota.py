@@ -8,13 +8,16 @@ from collections.abc import Collection, Iterable, Iterator
 from debug_scheduler.model import kinds
 from debug_scheduler.model.affinity import PREFERRED, REQUIRED
 from debug_scheduler.model.demand import exact
-from debug_scheduler.model.quantity import from_nanos, nanos
+from debug_scheduler.model.quantity import nanos
 from debug_scheduler.model.selectors import Requirement
-from debug_scheduler.model.words import amount, listed
+from debug_scheduler.model.words import listed
 from debug_scheduler.objects.findings import Finding
+from debug_scheduler.objects.refusals import quota_amount
+from debug_scheduler.objects.remedies import raising_quota
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import finished
 from debug_scheduler.objects.store import (
+    Ref,
     Source,
     Store,
     changed,
@@ -109,23 +112,22 @@ class Quotas:
             hard = exact(_hard(quota))
             mandatory = _MANDATORY if made["kind"] == "Pod" else ()
             if unstated := [each for each in mandatory if each in hard and not _states(made, each)]:
-                return _unstated(quota, unstated)
+                return _unstated(quota, unstated, made)
             used, needed = self._used[quota.name], _growth(made, replacing)
             if over := [
                 n for n, most in sorted(hard.items()) if needed.get(n) and used[n] + needed[n] > most
             ]:
                 noun = {"Pod": "pod", "PersistentVolumeClaim": "claim"}.get(made["kind"], made["kind"])
                 excesses = (
-                    f"{n} has {_shown(n, used[n])} used of {_shown(n, hard[n])}, "
-                    f"and a {noun} needs {_shown(n, needed[n])}"
+                    f"{n} has {quota_amount(n, used[n])} used of {quota_amount(n, hard[n])}, "
+                    f"and a {noun} needs {quota_amount(n, needed[n])}"
                     for n in over
                 )
-                enough = listed([f"{n} to {_shown(n, used[n] + needed[n] * missing)}" for n in over], most=6)
-                return Finding(
-                    "QuotaExceeded",
-                    f"the quota {quota.name} has no room: {'; '.join(excesses)}",
-                    f"Raise {enough} in ResourceQuota {quota.namespace}/{quota.name}, or free some of it",
-                )
+                # The later pods may run into a limit that the first one does not.
+                totals = {n: used[n] + needed[n] * max(missing, 1) for n in sorted(hard) if needed.get(n)}
+                enough = {n: quota_amount(n, total) for n, total in totals.items() if total > hard[n]}
+                cause = Finding("QuotaExceeded", f"the quota {quota.name} has no room: {'; '.join(excesses)}")
+                return raising_quota(cause, Ref.of(quota.manifest), quota.manifest, enough)
         return None
 
     def release(self, made: Manifest) -> None:
@@ -160,16 +162,20 @@ def _growth(made: Manifest, replacing: Manifest | None) -> dict[str, int]:
     return Counter(usage_of(made)) - Counter(usage_of(replacing)) if is_known else {}
 
 
-def _shown(resource: str, value: int) -> str:
-    plain = resource.removeprefix("requests.").removeprefix("limits.")
-    plain = "memory" if plain.endswith("storage") else plain  # Both are bytes.
-    return amount(plain, from_nanos(plain, value))
-
-
-def _unstated(quota: View, resources: list[str]) -> Finding:
+def _unstated(quota: View, resources: list[str], pod: Manifest) -> Finding:
     names = listed(resources, most=6)
-    text = f"the quota {quota.name} counts {names}, which not every container states"
-    return Finding("QuotaNeedsResources", text, f"Set {names} in each, or add defaults in a LimitRange")
+    lacking = [
+        each["name"]
+        for _, each in containers_of(pod["spec"])
+        if not all(_is_stated_by(each, resource) for resource in resources)
+    ]
+    containers = f"the container{'s' * bool(lacking[1:])} {listed(lacking, most=6)}"
+    return Finding(
+        "QuotaNeedsResources",
+        f"the quota {quota.name} requires {names} in every container, and {containers} "
+        f"{'do' if lacking[1:] else 'does'} not set {'them all' if resources[1:] else 'it'}",
+        f"Add a LimitRange with defaults to the namespace {quota.namespace}, or set {names} in {containers}",
+    )
 
 
 def limits_freed_for(store: Store, new: Manifest) -> list[Manifest]:
@@ -254,10 +260,12 @@ def _states(pod: Manifest, resource: str) -> bool:
     spec = pod["spec"]
     if any(spec.get("resources", {}).get(side) for side in ("requests", "limits")):
         return True
+    return all(_is_stated_by(each, resource) for _, each in containers_of(spec))
+
+
+def _is_stated_by(container: Manifest, resource: str) -> bool:
     side, _, name = resource.rpartition(".")
-    return all(
-        name in each.get("resources", {}).get(side or "requests", ()) for _, each in containers_of(spec)
-    )
+    return name in container.get("resources", {}).get(side or "requests", ())
 
 
 def _covers(quota: View, pod: Manifest) -> bool:

@@ -1,0 +1,68 @@
+"""Names the pods that hold a scarce resource, and those that fill a node's limit on pods."""
+
+from collections import Counter
+
+import numpy as np
+
+from debug_scheduler.cluster.arrays import Mask
+from debug_scheduler.cluster.nodes import POD_COUNT
+from debug_scheduler.framework.diagnosis import Account, Case
+from debug_scheduler.model.pod import Pod
+from debug_scheduler.model.words import counted, listed
+
+_NAMED = 3
+
+
+def holders_of(case: Case, resource: str, nodes: Mask) -> list[Pod]:
+    """Returns the largest first."""
+    pods = (pod for row in np.flatnonzero(nodes).tolist() for pod in case.view.pods(row))
+    holders = [pod for pod in pods if pod.demand.requests.get(resource)]
+    return sorted(holders, key=lambda pod: (-pod.demand.requests[resource], str(pod)))
+
+
+def pod_limit(case: Case, nodes: Mask, where: str) -> Account:
+    table = case.cycle.cluster.nodes
+    limits = table.allocatable(POD_COUNT)
+    row = min(np.flatnonzero(nodes).tolist(), key=lambda row: table.nodes[row].name)
+    limit, low, high = int(limits[row]), int(limits[nodes].min()), int(limits[nodes].max())
+    span = counted(low, "pod") if low == high else f"{low} to {high} pods"
+    text = f"the limit of {span} per node is reached on {where}"
+    shares, pods = _shares(case, row), list(case.view.pods(row))
+    if not shares:
+        return Account(text)
+    owner, most = shares.most_common(1)[0]
+    named = [f"{counted(count, 'pod')} of {name}" for name, count in shares.most_common(_NAMED)]
+    if rest := len(pods) - sum(count for _, count in shares.most_common(_NAMED)):
+        named.append(counted(rest, "other pod"))
+    text += f": {case.places.short(table.nodes[row].name)} holds {listed(named, most=len(named))}"
+    raising = f"raise the kubelet's maxPods above {limit} if the pod network has enough addresses"
+    if case.daemons.held[row, POD_COUNT] * 2 >= limit:
+        return Account(text, f"use nodes that allow more pods, remove a DaemonSet, or {raising}")
+    if (
+        most * 2 > limit
+        and most > 1
+        and not owner.startswith("no ")
+        and owner != _owner(case, case.cycle.pod)
+    ):
+        return Account(text, f"run fewer pods of {owner}, add a node, or {raising}")
+    return Account(text)
+
+
+def _shares(case: Case, row: int) -> Counter[str]:
+    pods = sorted(case.view.pods(row), key=str)
+    daemons = [pod.controller.name for pod in pods if pod.controller and pod.is_daemon]
+    shares = Counter({f"DaemonSets ({listed(list(dict.fromkeys(daemons)))})": len(daemons)})
+    owners: dict[object, str] = {}
+    for pod in (pod for pod in pods if not pod.is_daemon):
+        if (key := (pod.namespace, pod.controller)) not in owners:
+            owners[key] = _owner(case, pod)
+        shares[owners[key]] += 1
+    return +shares
+
+
+def _owner(case: Case, pod: Pod) -> str:
+    if pod.controller is None or pod.belongs_to_node:
+        return f"no workload in namespace {pod.namespace}"
+    if workload := case.objects.workload_of(pod):
+        return f"{workload.manifest['kind']} {pod.namespace}/{workload.manifest['metadata']['name']}"
+    return f"{pod.controller.kind} {pod.namespace}/{pod.controller.name}"
