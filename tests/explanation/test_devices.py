@@ -28,7 +28,7 @@ def holder(status):
     [
         (
             [device_slice("a", 1), *holder(make.allocated("a", "d0")), claim("x")],
-            "are in use",
+            "are in use: they are held by claim default/held of pod default/trainer",
             "d0: in use; held by claim default/held of pod default/trainer",
             True,
         ),
@@ -133,6 +133,12 @@ def test_the_first_fix(objects, cause, fix):
     result = ask(device_slice("a", 1), *objects, WANTS)
     assert cause in result.root_cause.text
     assert offered(result)[0].startswith(fix)
+
+
+@pytest.mark.parametrize(("memory", "is_offered"), [("40Gi", True), ("160Gi", False)])
+def test_a_share_is_not_lowered_to_a_tenth(memory, is_offered):
+    result = ask(GPU, WANTS, device_slice("a", 1), claim("x", share(memory)))
+    assert any("ask for 16Gi" in fix for fix in offered(result)) == is_offered
 
 
 def test_a_misspelt_claim():

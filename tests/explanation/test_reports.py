@@ -16,7 +16,10 @@ STUCK = {
     "autoscaler-second-replica": ("can use 1 node, while Deployment karpenter wants 2", "Add 1 boot node"),
     "cloud-controller-crashes": ("cloud-controller-manager-0 is in CrashLoopBackOff", "uninitialized off"),
     "critical-class-needs-quota": ("system-node-critical", "Add a ResourceQuota"),
-    "daemon-on-full-node": ("number of pods is reached on n1", "Give the DaemonSet a priority class"),
+    "daemon-on-full-node": (
+        "limit of 3 pods per node is reached on n1",
+        "Give the DaemonSet a priority class",
+    ),
     "disk-limit": ("too many volumes attached on n1", "Add 1 small node"),
     "disk-pressure": ("n1 is short of disk", "Free or add disk space"),
     "driver-not-installed": ("ebs.csi.aws.com has not answered", "is installed"),

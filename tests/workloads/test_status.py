@@ -117,7 +117,10 @@ def test_a_stateful_set_waits_for_an_earlier_ordinal():
 def test_a_stateful_sets_stuck_pod_outlives_its_mended_template():
     db = workload("StatefulSet", "db") | {"status": {"replicas": 1, "updateRevision": "new"}}
     stale = replica(db, 0, labels={"controller-revision-hash": "old"}, nodeSelector={"typo": "x"})
-    assert "Next: Delete db-0: it has an older template" in ask(snapshot(node("a"), db, stale), "-A").stdout
+    assert (
+        "Next: Delete the pod, which is older than the template"
+        in ask(snapshot(node("a"), db, stale), "-A").stdout
+    )
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ BASELINE_CAPABILITIES = (
 _LEVELS = ("restricted", "baseline", "privileged")
 # Each pattern reads both the API server's words and ours, since a snapshot keeps only the words.
 _BEYOND_BASELINE = re.compile(
-    r"\b(host(Network|PID|IPC|Path|Ports?|Process)|procMount|sysctls?|AppArmor|SELinux|seLinuxOptions)\b"
-    r"|Unconfined|privileged (is true|\()|lifecycle (host|handler)"
+    r"\b(host(Network|PID|IPC|Path|Ports?|Process)|procMount|(forbidden|the) sysctls?)\b"
+    r"|AppArmor|SELinux|seLinuxOptions|Unconfined|privileged (is true|\()|lifecycle (host|handler)"
 )
 _ADDED = re.compile(r"adds the capability (\w+)|must not include (.*?) in securityContext\.capabilities")
 _BEYOND_RESTRICTED = re.compile(r"runAsUser|runAsNonRoot=false|restricted volume type|it has a \w+ volume")

@@ -130,7 +130,7 @@ def test_a_chosen_node_waits_for_the_provisioner(make):
 def test_provisioning_fails(selected):
     failed = event("ProvisioningFailed", "UnauthorizedOperation", about="data", kind="PersistentVolumeClaim")
     result = told(stored(volumes=MOUNTS), *claim(selected), failed)
-    assert result.root_cause.text == f"{DRIVER} fails to provision its volume"
+    assert result.root_cause.text == f'{DRIVER} fails to provision its claim data: "UnauthorizedOperation"'
     assert "UnauthorizedOperation" in said(result)
 
 

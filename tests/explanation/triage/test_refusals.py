@@ -45,7 +45,7 @@ CASES = [
     ),
     ([quota({"count/pods": "0"})], {}, 3, "count/pods has 0 used of 0"),
     ([quota({"limits.cpu": "4"})], BURSTING, 2, "limits.cpu has 3 used of 4"),
-    ([quota({"limits.memory": "1Gi"})], {}, 3, "counts limits.memory, which not every container states"),
+    ([quota({"limits.memory": "1Gi"})], {}, 3, "requires limits.memory in every container"),
     ([quota({"limits.memory": "3Gi"}), limit_range(default={"memory": "1Gi"})], {}, 0, ""),
     ([quota(CPU, scopes=["Terminating"])], {}, 0, ""),
     ([quota(CPU, scopes=["Terminating"])], {"activeDeadlineSeconds": 5}, 1, "has no room"),

@@ -129,7 +129,7 @@ class FitDiagnosis(Diagnosis):
         if "/" in resource and (withheld := supply.unhealthy(self.case, resource, nodes)):
             return Account(f"{text}: {withheld}", "read the device plugin's log there for unhealthy devices")
         if keeps_too_little(largest, request):
-            return Account(text, f"check the unit of the request, or add a node with more {resource}")
+            return Account(text, f"add a node with more {resource}, unless the request is a mistake")
         return Account(text, f"add a node with more {resource}, or ask for less")
 
     def _missing(self, resource: str, nodes: Mask, text: str) -> Account:

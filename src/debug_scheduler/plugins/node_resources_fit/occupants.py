@@ -31,27 +31,23 @@ def pod_limit(case: Case, nodes: Mask, where: str) -> Account:
     if not shares:
         return Account(text)
     owner, most = shares.most_common(1)[0]
-    named = [f"{counted(count, 'pod')} of {name}" for name, count in shares.most_common(_NAMED)]
+    named = [f"{counted(count, 'pod')} {name}" for name, count in shares.most_common(_NAMED)]
     if rest := len(pods) - sum(count for _, count in shares.most_common(_NAMED)):
         named.append(counted(rest, "other pod"))
     text += f": {case.places.short(table.nodes[row].name)} holds {listed(named, most=len(named))}"
     raising = f"raise the kubelet's maxPods above {limit} if the pod network has enough addresses"
     if case.daemons.held[row, POD_COUNT] * 2 >= limit:
         return Account(text, f"use nodes that allow more pods, remove a DaemonSet, or {raising}")
-    if (
-        most * 2 > limit
-        and most > 1
-        and not owner.startswith("no ")
-        and owner != _owner(case, case.cycle.pod)
-    ):
-        return Account(text, f"run fewer pods of {owner}, add a node, or {raising}")
+    if most * 2 > limit > 1 and owner != _owner(case, case.cycle.pod):
+        return Account(text, f"run fewer pods {owner}, add a node, or {raising}")
     return Account(text)
 
 
 def _shares(case: Case, row: int) -> Counter[str]:
     pods = sorted(case.view.pods(row), key=str)
     daemons = [pod.controller.name for pod in pods if pod.controller and pod.is_daemon]
-    shares = Counter({f"DaemonSets ({listed(list(dict.fromkeys(daemons)))})": len(daemons)})
+    names = list(dict.fromkeys(daemons))
+    shares = Counter({f"of the DaemonSet{'s' * bool(names[1:])} {listed(names)}": len(daemons)})
     owners: dict[object, str] = {}
     for pod in (pod for pod in pods if not pod.is_daemon):
         if (key := (pod.namespace, pod.controller)) not in owners:
@@ -61,8 +57,9 @@ def _shares(case: Case, row: int) -> Counter[str]:
 
 
 def _owner(case: Case, pod: Pod) -> str:
+    """Returns the words that follow "pods"."""
     if pod.controller is None or pod.belongs_to_node:
-        return f"no workload in namespace {pod.namespace}"
+        return f"without a controller in namespace {pod.namespace}"
     if workload := case.objects.workload_of(pod):
-        return f"{workload.manifest['kind']} {pod.namespace}/{workload.manifest['metadata']['name']}"
-    return f"{pod.controller.kind} {pod.namespace}/{pod.controller.name}"
+        return f"of {workload.manifest['kind']} {pod.namespace}/{workload.manifest['metadata']['name']}"
+    return f"of {pod.controller.kind} {pod.namespace}/{pod.controller.name}"
