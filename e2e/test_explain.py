@@ -122,7 +122,9 @@ def test_with_too_few_permissions_it_says_what_it_could_not_see(cluster, tmp_pat
     text = run("explain", "probe", "--kubeconfig", kubeconfig).stdout
     assert "Could not see: Pod (only outside namespace default)" in text
     assert "nodes may be fuller than shown" in text
-    assert "VolumeBinding" in text.partition("Not checked, for want of permissions: ")[2].split("\n")[0]
+    assert (
+        "VolumeBinding" in text.partition("Not checked, because permissions are missing: ")[2].split("\n")[0]
+    )
     assert "hog" not in text
 
     cluster.delete("ClusterRoleBinding/limited")

@@ -81,7 +81,7 @@ def roll_out(user, target, **spec):
         pytest.param("spread-tainted-node", "nodeTaintsPolicy", marks=slow),
         pytest.param("init-request-held", "add 1 node", marks=slow),
         pytest.param("hostnetwork-port", "add 1 node", marks=slow),
-        pytest.param("volumes-in-two-zones", "anew", marks=slow),
+        pytest.param("volumes-in-two-zones", "recreate claim", marks=slow),
         pytest.param("blocked-by-others-antiaffinity", "add 1 node", marks=slow),
         pytest.param("gpu-fragmented", "add 1 node", marks=slow),
         pytest.param("claim-without-class", "the class block", marks=slow),
@@ -319,7 +319,7 @@ def test_a_stateful_sets_claim_is_made_anew(user):
     )
     user.cluster.create_all([node("a"), storage_class("standard"), sound, made])
     kept = user.sees_running("Pod/web-0"), user.cluster.get(sound)
-    user.fix("anew", from_snapshot=True)
+    user.fix("recreate claim", from_snapshot=True)
     assert_nothing_lost(user.sees_running("StatefulSet/web"))
     for each in kept:
         assert user.cluster.get(each)["metadata"]["uid"] == each["metadata"]["uid"]

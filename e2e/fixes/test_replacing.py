@@ -83,7 +83,7 @@ def test_an_object_stays_if_its_replacement_is_refused(user, made, plural):
 def test_a_claim_stays_if_its_replacement_is_refused(user):
     made = claim(storageClassName="standrad")
     user.cluster.create_all([node("a"), storage_class("standard"), made, probe(volumes=MOUNT)])
-    command = command_for(user, "anew")
+    command = command_for(user, "recreate claim")
     forbid_creating(user, made, "persistentvolumeclaims")
     assert_refused(user, command, "not today", made)
 
@@ -92,7 +92,7 @@ def test_nothing_is_deleted_after_a_step_that_failed(user):
     templates = [{"metadata": {"name": "data"}, "spec": CLAIM | {"storageClassName": "standrad"}}]
     made = web("StatefulSet", volumeClaimTemplates=templates)
     user.cluster.create_all([node("a"), storage_class("standard"), made])
-    command = command_for(user, "anew")
+    command = command_for(user, "recreate claim")
     forbid_creating(user, made, "statefulsets")
     assert_refused(user, command, "not today", made, "Pod/web-0", "PersistentVolumeClaim/data-web-0")
 

@@ -63,7 +63,7 @@ def test_a_preemption_before_during_and_after_a_grace_period(cluster, start_page
         expect(page.locator("#verdict .tag")).to_contain_text(state)
         victims = page.locator("#victims")
         expect(victims.locator("tbody tr")).to_have_text(re.compile(r"low\s*0\s*3 cpu\s*default/web"))
-        expect(victims).to_contain_text("a is the only node where evicting makes room.")
+        expect(victims).to_contain_text("a is the only node where evicting pods makes room.")
         expect(victims).to_contain_text("It ranks below the pod's priority (100)")
         assert name == "urgent" or victims.get_by_role("link", name="urgent").count() == 1
 

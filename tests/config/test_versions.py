@@ -91,6 +91,6 @@ def test_show_and_validate_mark_a_version_that_is_not_compared():
         "compared": False,
         "featureGates": {"DRADeviceTaints": False},
     }
-    assert "not yet compared" in run("config", "show", *flags).stdout
+    assert "not yet compared with the real scheduler" in run("config", "show", *flags).stdout
     validated = run("config", "validate", "--strict", "-", *flags, stdin="profiles: [{}]")
     assert (validated.exit_code, "not yet compared" in validated.stderr) == (0, True)

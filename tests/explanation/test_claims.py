@@ -40,7 +40,7 @@ def devices(count):
         ),
         (
             [storage_class("zonal", zones=["east"]), claim("data", "zonal"), probe(volumes=DATA)],
-            "no volume to be had",
+            "no volume available",
             "claim data needs 5Gi of class zonal (topology.kubernetes.io/zone=east)",
             True,
         ),

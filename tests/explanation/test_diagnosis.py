@@ -71,7 +71,9 @@ def test_a_pod_tied_to_one_node_has_one_cause_on_the_others():
 
 def test_room_promised_to_another_pod_is_shown_as_such():
     nominee = pod("urgent", cpu="3") | {"status": {"nominatedNodeName": "a"}}
-    assert "held by default/urgent (3, promised to it)" in details(ask(node("a"), nominee, probe(cpu="2")))
+    assert "held by default/urgent (3, nominated for the node)" in details(
+        ask(node("a"), nominee, probe(cpu="2"))
+    )
 
 
 def daemon(**spec):

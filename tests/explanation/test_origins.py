@@ -83,7 +83,7 @@ CASES = {
     ),
     "memory in the wrong unit": (
         [node("a"), probe(memory="512Gi")],
-        "512Mi was probably meant",
+        "you probably meant 512Mi",
         "correct the memory request from 512Gi to 512Mi",
     ),
     "misspelt resource": (
@@ -96,7 +96,7 @@ CASES = {
     ),
     "misspelt spread key": (
         [node("a", labels={"zone": "1"}), probe(topologySpreadConstraints=spread("me", "Zone"))],
-        "goes by Zone, but the nodes have zone",
+        "uses the topologyKey Zone, but the nodes have zone",
         "set topologyKey: zone",
     ),
     "peer in another namespace": (
@@ -124,8 +124,8 @@ CASES = {
     ),
     "misspelt class": (
         [node("a"), storage_class("standard"), claim("data", "standrad"), probe(volumes=DATA)],
-        "the storage class standrad of its claim data does not exist",
-        "make claim data anew with the class standard",
+        'the storage class "standrad" of its claim data does not exist',
+        "recreate claim data with the class standard",
     ),
     "released volume": (
         [node("a"), STATIC, released(local("v", "a")), claim("data", "static"), probe(volumes=DATA)],
@@ -189,5 +189,7 @@ def test_the_negative_namespace_selector_is_pointed_out_where_it_decides(version
         probe(affinity=affinity),
     ]
     result = explain(objects, "probe", kubernetes_version=version)
-    assert (result.state == "pending") is ("without it the pod would go to a" in result.verdict) is is_told
+    assert (
+        (result.state == "pending") is ("Without the bug, the pod would go to a" in result.verdict) is is_told
+    )
     assert "A fault" not in explain([objects[0], objects[2]], "probe", kubernetes_version=version).verdict

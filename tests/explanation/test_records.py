@@ -85,7 +85,7 @@ def test_a_compact_record_counts_every_node_and_a_missing_one_is_reconstructed()
 def test_why_not_there_gives_the_record_and_then_every_failure(decision):
     manifest = recorded(probe(cpu="1"), decision)
     closed, small = read(manifest, *NODES, manifest, nodes=["closed", "small"]).answers
-    assert closed.recorded == "closed was turned down: taint not tolerated."
+    assert closed.recorded == "closed was rejected: taint not tolerated."
     assert closed.text == "closed does not fit: taint not tolerated; not enough cpu."
     assert (small.basis, small.margin.winner) == ("record", "large")
 

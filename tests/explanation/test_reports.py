@@ -14,7 +14,10 @@ REPORTS = Path(__file__).parents[1] / "samples" / "reports"
 # By file: words of the root cause, and of the next step.
 STUCK = {
     "autoscaler-second-replica": ("can use 1 node, while Deployment karpenter wants 2", "Add 1 boot node"),
-    "cloud-controller-crashes": ("cloud-controller-manager-0 is in CrashLoopBackOff", "uninitialized off"),
+    "cloud-controller-crashes": (
+        "cloud-controller-manager-0 is in CrashLoopBackOff",
+        "should remove node.cloudprovider.kubernetes.io/uninitialized",
+    ),
     "critical-class-needs-quota": ("system-node-critical", "Add a ResourceQuota"),
     "daemon-on-full-node": (
         "limit of 3 pods per node is reached on n1",
@@ -23,17 +26,17 @@ STUCK = {
     "disk-limit": ("too many volumes attached on n1", "Add 1 small node"),
     "disk-pressure": ("n1 is short of disk", "Free or add disk space"),
     "driver-not-installed": ("ebs.csi.aws.com has not answered", "is installed"),
-    "fargate-only": ("compute-type=fargate", "See that a Fargate profile selects"),
+    "fargate-only": ("compute-type=fargate", "make a Fargate profile select"),
     "huge-pages-unreported": ("no hugepages-2Mi on n1", "restart its kubelet"),
     "master-renamed": ("asks for node-role.kubernetes.io/master", "control-plane= in the nodeSelector"),
     "no-zone-labels": ("topology.kubernetes.io/zone, which is missing", "Label the nodes"),
     "node-name-skips-binding": ("nodeName bypasses the scheduler", "Replace nodeName"),
     "released-volume": ("is Released", "Free the Released volume share"),
     "role-label-value": ("the nodes have node-role.kubernetes.io/control-plane=true", "Correct"),
-    "selector-against-volume": ("its volume is on n3", "role=games"),
+    "selector-against-volume": ("the pod's volume is on n3", "role=games"),
     "two-load-balancers": ("by the LoadBalancer Service traefik", "Give the Service gateway other ports"),
     "volume-on-unknown-host": ("worker-01, but no node has that hostname", "with the right hostname"),
-    "webhook-blocks-itself": ("must admit the very pods that serve it", "Exempt the namespace injector"),
+    "webhook-blocks-itself": ("must admit its own pods", "Exempt the namespace injector"),
 }
 
 

@@ -14,7 +14,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 # What must be said, the first fix, and what no fix may do.
 SITUATIONS = {
     "cpu-without-m": (
-        ["asks for 100 cpu", "100m was probably meant"],
+        ["asks for 100 cpu", "you probably meant 100m"],
         "correct the cpu request from 100 to 100m",
         "",
     ),
@@ -35,7 +35,7 @@ SITUATIONS = {
     "runtimeclass-selector": (
         [
             "its RuntimeClass microvm asks for",
-            "dropping it from the pod does nothing",
+            "removing it from the pod has no effect",
             "from RuntimeClass microvm",
         ],
         "label n1 with features.example.com/nested-virt=true",
@@ -44,7 +44,7 @@ SITUATIONS = {
     "gpu-plugin-kept-off": (
         [
             "no node offers example.com/gpu",
-            "gpu-plugin has no pod there, for want of the label features.example.com/gpu=true",
+            "gpu-plugin has no pod there, because the node lacks the label features.example.com/gpu=true",
             'labeller has no pod there: its toleration has the value "present", where the taint has "true"',
         ],
         "let DaemonSet kube-system/labeller tolerate example.com/gpu=true:NoSchedule",
@@ -79,7 +79,7 @@ FLEET = {
         "label",
     ),
     "clickhouse": (
-        "the storage class gp3-encrypted of its claim does not exist",
+        'the storage class "gp3-encrypted" of its claim does not exist',
         "create the class",
         "tolerate",
     ),
@@ -146,7 +146,7 @@ def test_a_node_may_be_named_by_a_unique_prefix():
     (answer,) = explain(fleet(), stuck_pod("indexer"), nodes=["ip-10-41-113-34"]).answers
     assert (answer.name, answer.fits) == ("ip-10-41-113-34.eu-central-1.compute.internal", False)
     (answer,) = explain(fleet(), stuck_pod("indexer"), nodes=["ip-10-41"]).answers
-    assert answer.fits is None and "Several start so" in answer.text
+    assert answer.fits is None and "Several names start that way" in answer.text
 
 
 def test_the_autoscalers_and_drivers_taints_are_not_to_be_tolerated():

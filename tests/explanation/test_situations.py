@@ -11,9 +11,9 @@ NEEDED = {
         "449 to 399: NodeResourcesFit 73 to 47, NodeResourcesBalancedAllocation 76 to 52",
     ),
     "spread-tainted-node": (
-        "The spread's minimum is held at 0 by n3: tainted",
+        "The skew is measured from the 0 matching pods in n3. Nodes with a taint",
         "1. Set nodeTaintsPolicy: Honor",
-        "Opens n1 and n2.",
+        "The pod then fits on n1 and n2.",
     ),
     "init-request-held": (
         "held by default/warmed (1500m)",
@@ -32,7 +32,7 @@ NEEDED = {
     "preempt-despite-pdb": (
         "gets n2 by evicting default/shop-2, which breaks the disruption budget default/shop",
         "its victims have the lowest priority. On n1 it would be default/shop-1 (priority 100)",
-        "It ranks below the pod's priority (1000)",
+        "Its priority is below the pod's (1000)",
     ),
     "imagelocality-wins": ("100 points gained on ImageLocality outweigh the 75 lost on NodeResourcesFit",),
     "blocked-by-others-antiaffinity": (

@@ -53,7 +53,7 @@ def test_a_hooks_own_rejection_is_not_taken_for_the_plugins():
 @pytest.mark.parametrize("residents", [[], [pod("other", nodeName="a")]])
 def test_a_rejection_that_outlasts_other_pods_is_not_blamed_on_them(residents):
     waiting = ask(*RACKED, *residents, plugins=[racks()]).waiting
-    assert not waiting.can_help and waiting.text.startswith("Cannot tell") and "SameRack" in waiting.text
+    assert not waiting.can_help and waiting.text.startswith("We cannot tell") and "SameRack" in waiting.text
 
 
 def test_a_rejection_that_other_pods_cause_is_blamed_on_them():

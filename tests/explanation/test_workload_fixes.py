@@ -186,8 +186,8 @@ def test_a_claim_that_another_pod_uses_is_not_made_anew():
     volume = resource("v1", "PersistentVolume", "old", spec=spec)
     objects = node("a"), STANDARD, volume, claim("data", storageClassName="standard", volumeName="old")
     stuck, other = probe(volumes=mounting("data")), pod("other", nodeName="a", volumes=mounting("data"))
-    assert any("anew" in each for each in offered(ask(*objects, stuck)))
-    assert not any("anew" in each for each in offered(ask(*objects, other, stuck)))
+    assert any("recreate claim" in each for each in offered(ask(*objects, stuck)))
+    assert not any("recreate claim" in each for each in offered(ask(*objects, other, stuck)))
 
 
 def test_a_pod_whose_controller_was_not_read_is_not_replaced_behind_its_back():
@@ -207,4 +207,4 @@ def test_a_rollout_that_may_take_every_replica_down_says_so():
     owner = web("Deployment", "3", replicas=1)
     objects = node("a"), owner, *replicas(owner, "a"), *replicas(owner, None, revision="2")
     (eased,) = (fix for fix in fixes(*objects) if fix.changes == ["set maxUnavailable: 1 on Deployment web"])
-    assert "nothing serves" in eased.cautions[0]
+    assert "is an outage" in eased.cautions[0]

@@ -150,7 +150,7 @@ MISTAKES = [
     ),
     (pod("web", topologySpreadConstraints=[_SPREAD | {"maxSkew": 0}]), "maxSkew: expected a number from 1"),
     (pod("web", topologySpreadConstraints=[_SPREAD | {"topologyKey": None}]), "topologyKey: is required"),
-    (pod("web", priorityClassName="high"), "spec.priorityClassName: there is no PriorityClass named high"),
+    (pod("web", priorityClassName="high"), 'spec.priorityClassName: PriorityClass "high" does not exist'),
     (
         node("a", taints=[{"key": "a", "effect": "NoSchedul"}]),
         "Node a: spec.taints[0].effect: 'NoSchedul' is",
@@ -163,7 +163,7 @@ MISTAKES = [
     (workload("Deployment", "web", replicas=10**9), "more than 150,000 pods"),
     (
         pod("p", runtimeClassName="x"),
-        "spec.runtimeClassName: there is no",
+        "spec.runtimeClassName: RuntimeClass",
     ),
     ({"apiVersion": "debug-scheduler/v2", "kind": "Snapshot"}, "upgrade debug-scheduler"),
     ({"nodes": [], "pod": []}, "pod: not a key of a simulator snapshot; did you mean pods?"),

@@ -64,7 +64,7 @@ def test_a_drain_names_what_it_loses(tmp_path):
     saved = command(tmp_path, "snapshot", [running(*nodes(), cache, pod("debug", nodeName="a"))]).stdout
     printed = run("simulate", "-f", "-", "--drain", "a", "--force", stdin=saved).stdout
     assert "loses 1 pod that nothing recreates and loses the local data of 1 pod" in printed.splitlines()[0]
-    assert "Lost, as nothing recreates them: default/debug." in printed
+    assert "These pods are lost, because nothing recreates them: default/debug." in printed
 
 
 def test_a_bare_pod_keeps_a_drain_from_evicting_anything_on_its_node():

@@ -100,4 +100,4 @@ def test_no_pod_is_invented_for_a_workload_that_the_cluster_refused(tmp_path):
 def test_its_new_template_is_tried_but_not_vouched_for():
     verdict = simulate([refused_by_a_webhook(), new_image(deployment())]).verdict
     assert verdict.headline.startswith("Passes as far as it was checked")
-    assert "may be refused as the present ones are" in verdict.unchecked[0].why
+    assert "may be refused as the current ones are" in verdict.unchecked[0].why

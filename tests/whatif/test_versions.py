@@ -40,7 +40,11 @@ NODES = [with_kubelet("a", "v1.33.9-gke.1"), with_kubelet("b", "v1.33.10-eks-1")
         (snapshot_of("1.35.2", *NODES, pod("p")), [], "1.35.2 (the snapshot's version)"),
         (snapshot_of("1.35.2", *NODES, pod("p")), ["--kubernetes-version=v1.32"], "1.32 (as asked)"),
         (snapshot_of("1.29.1", *NODES, pod("p")), [], "1.31 (the nearest to 1.29.1, the snapshot's version)"),
-        ([node("a"), pod("p")], ["--kubernetes-version=1.37"], "1.37 (as asked; not yet compared)"),
+        (
+            [node("a"), pod("p")],
+            ["--kubernetes-version=1.37"],
+            "1.37 (as asked; not yet compared with the real scheduler)",
+        ),
     ],
 )
 def test_each_answer_says_whose_rules_decided(document, flags, said):

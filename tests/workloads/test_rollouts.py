@@ -253,7 +253,7 @@ def test_a_snapshot_tells_a_change_to_fields_that_it_leaves_out(tmp_path, result
 def test_an_older_snapshot_cannot_tell_and_says_so():
     verdict = simulate([running(*nodes(), deployment()), with_env("any")]).verdict
     assert verdict.rollouts[0].state == "complete"
-    assert "is taken to have changed" in verdict.notes[0]
+    assert "We assume that the template" in verdict.notes[0]
 
 
 def test_the_list_holds_the_pods_that_remain(tmp_path):

@@ -74,7 +74,7 @@ def test_a_rollout_that_waits_on_its_old_pods():
     assert result["replicas"] == {"desired": 2, "created": 3, "placed": 2, "ready": 2}
     assert result["facts"] == [
         "Rollout: 1 new pod of 2 (0 ready), and 2 old.",
-        "maxSurge comes to 1 and maxUnavailable to 0, so no more old pods stop until a new one is ready.",
+        "maxSurge is 1 and maxUnavailable is 0, so no more old pods stop until a new one is ready.",
     ]
     assert result["pod"]["pod"]["name"] == "web-r2-0"
 
@@ -93,7 +93,7 @@ def test_a_rollout_that_cannot_begin():
     status = {"conditions": [refused | {"message": "exceeded quota: q, requested: count/replicasets.apps=1"}]}
     assert rows(snapshot(*running, WEB | {"status": status}), "-A") == [("web", "uncreated", 1)]
     ignored = WEB | {"metadata": WEB["metadata"] | {"generation": 2}, "status": {"observedGeneration": 1}}
-    assert "its controller has not taken up" in said(snapshot(*running, ignored), "deploy/web")
+    assert "its controller has not processed yet" in said(snapshot(*running, ignored), "deploy/web")
 
 
 def test_a_paused_rollout():

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     callback=version_value,
     help="The version of Kubernetes to compare with, before an upgrade to --kubernetes-version.",
 )
-@click.option("--reschedule", is_flag=True, help="Place running pods afresh too. Implied if none is pending.")
+@click.option("--reschedule", is_flag=True, help="Place running pods again too. Implied if none is pending.")
 @scheduling.run_options
 def command(
     baseline: Path | None, baseline_version: Version | None, reschedule: bool, run: scheduling.RunOptions

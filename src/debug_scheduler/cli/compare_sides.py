@@ -43,7 +43,7 @@ class Sides:
         is_new = (each for each in start.due() if start.refusal_of(each.ref) is None)
         self._reschedule = reschedule or not (start.cluster.given.pending_pods or any(is_new))
         if self._reschedule:
-            output.note("Placing every pod afresh, except DaemonSets' and static ones.")
+            output.note("Placing every pod again, except DaemonSets' and static ones.")
         self.candidate = ComparedSetup(
             _name(second, unnamed), self._start(after, policy) if self._reschedule else start
         )

@@ -64,9 +64,18 @@ def _complete(ctx: click.Context, parameter: click.Parameter, incomplete: str) -
 
 @click.command("explain")
 @click.argument("pod", required=False, metavar="[POD | KIND/NAME]", shell_complete=_complete)
-@click.option("-l", "--selector", metavar="SELECTOR", help="With no POD: only these labels, as for kubectl.")
 @click.option(
-    "--node", "nodes", multiple=True, metavar="NAME", help="Why not that node? A unique prefix will do."
+    "-l",
+    "--selector",
+    metavar="SELECTOR",
+    help="Explain only the pods with these labels, as kubectl selects them.",
+)
+@click.option(
+    "--node",
+    "nodes",
+    multiple=True,
+    metavar="NAME",
+    help="Say why the pod is not on this node. A unique prefix is enough.",
 )
 @click.option("--history", is_flag=True, help="Show the recorded attempts, and what changed between them.")
 @click.option(

@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 @click.command("plan")
 @click.option(
-    "--remove", "removes", is_flag=True, help="Find the nodes that could go, and what pins the others."
+    "--remove",
+    "removes",
+    is_flag=True,
+    help="Find the nodes that could be removed, and why the others must stay.",
 )
 @click.option(
-    "--pool-label", metavar="KEY", help="The label that names a node's pool, if it is no well-known one."
+    "--pool-label", metavar="KEY", help="The label that names a node's pool, if it is not a well-known one."
 )
 @scheduling.plan_options
 def command(removes: bool, pool_label: str | None, run: scheduling.RunOptions) -> None:

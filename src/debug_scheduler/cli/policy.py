@@ -249,7 +249,7 @@ def _show_difference(
     for each in setups:
         each.start.holds = lambda pod: not is_ours(pod)
     output.note(
-        f"Placing the pods of {listed(names)} afresh, in memory. A new policy never moves a running pod."
+        f"Placing the pods of {listed(names)} again, in memory. A new policy never moves a running pod."
     )
     with output.progress("Scheduling") as progress:
         report = compare(*setups, counts=is_ours, progress=progress)

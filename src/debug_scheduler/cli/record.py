@@ -45,7 +45,12 @@ def _bytes(ctx: click.Context, parameter: click.Parameter, value: str | None) ->
 @click.command("record")
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, readable=False), default="-")
 @cluster_options
-@click.option("--duration", callback=_seconds, metavar="TIME", help="Stop after, say, 10m. Else on Ctrl-C.")
+@click.option(
+    "--duration",
+    callback=_seconds,
+    metavar="TIME",
+    help="Stop after this long, such as 10m. Otherwise, stop on Ctrl-C.",
+)
 @click.option(
     "--keep", callback=_seconds, metavar="TIME", help="How long a history reaches back.  [default: 7d]"
 )

@@ -1,4 +1,4 @@
-"""Files to plain JSON values and back. All input is read here, within fixed limits."""
+"""Files to plain JSON values and back. Manifests and configuration are read here, within fixed limits."""
 
 import contextlib
 import gc

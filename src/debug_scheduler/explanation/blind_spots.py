@@ -27,15 +27,14 @@ def notes(probe: Probe, pod: Pod, unseen: Sequence[Unseen], without: Collection[
     found = []
     if any(gap.kind == "Pod" for gap in unseen):
         found.append(
-            "Some pods could not be seen, so nodes may be fuller than shown, and a fix may fall short."
+            "Some pods could not be seen, so nodes may be fuller than shown, and a fix may not be enough."
         )
     if without:
-        lacking = "permissions" if any("not allowed" in gap.why for gap in unseen) else "their objects"
-        found.append(f"Not checked, for want of {lacking}: {listed(list(without), most=5)}.")
+        is_forbidden = any("not allowed" in gap.why for gap in unseen)
+        why = "permissions are missing" if is_forbidden else "their objects are not in the input"
+        found.append(f"Not checked, because {why}: {listed(list(without), most=5)}.")
     if probe.scheduler.settings.configuration.extenders and probe.extenders is None:
-        found.append(
-            "Extenders were not asked this time; they may turn down more nodes, or change the ranking."
-        )
+        found.append("Extenders were not asked this time; they may reject more nodes, or change the ranking.")
     if permits := list(probe.profile.at[Point.PERMIT]):
         found.append(f"Permit plugins were not asked, and may still hold the pod back: {listed(permits)}.")
     if ignored := probe.cluster.groups.unmodelled(pod):
@@ -59,8 +58,8 @@ def deciding_faults(probe: Probe, objects: OwnedObjects) -> Iterator[str]:
             if _best_nodes(real) != _best_nodes(meant):
                 otherwise = f"go to {meant.node}" if meant.node else "fit nowhere"
                 yield (
-                    f"A fault of this version of kube-scheduler decides that, and without it the pod "
-                    f"would {otherwise}: {fault}."
+                    "This result comes from a bug in this version of kube-scheduler. Without the bug, "
+                    f"the pod would {otherwise}: {fault}."
                 )
 
 

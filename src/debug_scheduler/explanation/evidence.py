@@ -114,7 +114,7 @@ class Evidence:
             **self.options | options,
         )
         if result.state == "fits" and (message := self.turned_down.get(Ref.of(pod))):
-            text = f"it fits {result.node}, and is then turned down: {message}"  # As at Reserve or Permit.
+            text = f"it fits {result.node}, and is then rejected: {message}"  # As at Reserve or Permit.
             result.state, result.root_cause = "pending", RootCause(code="TurnedDown", text=text)
             result.verdict = sentence(f"{result.pod.namespace}/{result.pod.name} is Pending: {text}")
         if result.root_cause and not result.fixes and (step := self.controllers_step(pod)):
@@ -208,7 +208,9 @@ class Evidence:
         # The API server judged the pod's security with all that webhooks had added.
         if foreseen and (is_admitted or not foreseen.code == reported.code == "PodSecurity"):
             return replace(
-                foreseen, details=[f"Its controller was told: {reported.text}"], since=reported.since
+                foreseen,
+                details=[f"The API server told its controller: {reported.text}"],
+                since=reported.since,
             )
         if is_admitted or has_room_now(self.store, maker.namespace, reported.text):
             why = "the namespace's Pod Security level admits the pod" if is_admitted else "the quota has room"

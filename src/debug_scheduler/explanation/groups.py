@@ -97,15 +97,15 @@ def own_cause(standing: Standing, start: Start) -> Finding | None:
     assert key is not None
     if trial.minimum is None:
         meant = nearest(key.name, [View(each).name for each in start.store.all_in(key.kind, key.namespace)])
-        step = f"Create it{f', or put the pod in {meant}, which was probably meant' * bool(meant)}"
-        return Finding("NoPodGroup", f"its {key} does not exist, and it is not tried without that", step)
+        step = f"Create it{f', or put the pod in {meant}, which is probably what you meant' * bool(meant)}"
+        return Finding("NoPodGroup", f"its {key} does not exist, and the scheduler waits for it", step)
     if (lacking := trial.lacking - len(trial.members)) > 0:
         needs = f"its {key} needs {counted(trial.minimum, 'pod')} at once"
         if standing.gated >= lacking:
             text = f"{needs}, and {standing.gated:,} of its {standing.existing:,} have a scheduling gate"
             return Finding("GroupIncomplete", text, "Explain one of those pods", standing.holding)
         step = (
-            f"Have {counted(lacking, 'more pod')} created in it, "
+            f"Create {counted(lacking, 'more pod')} in the group, "
             f"or lower its minimum to {standing.existing:,}"
         )
         return Finding(
@@ -147,13 +147,18 @@ def volcano_cause(start: Start, manifest: Manifest) -> Finding | None:
             )
             if asked > most:
                 return Finding(
-                    "ExceedsQuota", f"{text} in all", "Ask for less, or raise its capability", details
+                    "ExceedsQuota",
+                    f"{text} in all",
+                    "Request less, or raise spec.capability in the Queue",
+                    details,
                 )
             text += (
                 f", of which {amount(resource, used)} are held by "
                 f"{listed(_running_in(start, name)) or 'others'}"
             )
-            return Finding("WaitsForQuota", text, "Wait for those to end, or raise its capability", details)
+            return Finding(
+                "WaitsForQuota", text, "Wait for those to end, or raise spec.capability in the Queue", details
+            )
     return Finding("Queued", waits, "Read the PodGroup's Events, and Volcano's log", details)
 
 

@@ -192,7 +192,9 @@ class _Inquiry:
             and (node := self._nominated_by_preemption(past.nominated))
         ):
             result.state, result.node = "preempting", node
-            result.preemption = Preemption(basis="record", text=f"It has been promised {node}.", node=node)
+            result.preemption = Preemption(
+                basis="record", text=f"The pod is nominated for {node}.", node=node
+            )
 
     def _nominated_by_preemption(self, recorded: str | None) -> str | None:
         """In newer versions a pod that only waits to be bound is nominated too."""
@@ -215,7 +217,7 @@ class _Inquiry:
         if (wait := read_wait(self.pod.annotations)) and wait.node == result.node:
             result.verdict = f"{self.pod} is Pending: it {wait}."
         result.basis = "record"
-        result.basis_text = "A record: the running scheduler's own state."
+        result.basis_text = "A record from the running scheduler."
         result.answers = [self.answer(name, None) for name in self.nodes]
         return result
 
@@ -224,7 +226,7 @@ class _Inquiry:
         result = self.result
         result.node, result.record, result.basis = wait.node, None, "record"
         result.verdict = f"{self.pod} is Pending: it {wait}."
-        result.basis_text = "A record: the scheduler wrote this when the wait began."
+        result.basis_text = "A record that the scheduler wrote when the wait began."
         result.notes.append("If that time has passed, the scheduler has stopped, or cannot write to the pod.")
         result.answers = [self.answer(name, None) for name in self.nodes]
         return result
@@ -256,7 +258,8 @@ class _Inquiry:
         same_rules = not versions.other_version(result.record, self.probe.scheduler.settings.features)
         if disagrees and summary and summary.revision != revision and same_rules:
             result.notes.append(
-                "The scheduler ran with another configuration than this check; give its own with --config."
+                "The scheduler used a different configuration from this check. "
+                "Pass its configuration with --config."
             )
         if has_failed and decision.node and not self.probe.extenders and self.past.blames_other_than(checked):
             result.notes.append(f"By the rules that could be checked here, it would fit on {decision.node}.")
@@ -309,7 +312,7 @@ class _Inquiry:
             known = [*self.probe.cluster.nodes.names, *(then.names if then else ())]
             hint = f" Did you mean {near}?" if name not in known and (near := nearest(name, known)) else ""
             if (longer := [each for each in dict.fromkeys(known) if each.startswith(name)])[1:] and name:
-                hint = f" Several start so: {listed(longer)}."
+                hint = f" Several names start that way: {listed(longer)}."
             where = "in the cluster" if today else "in the record"
             missing = NodeAnswer(name=name, basis=self.result.basis, text=f"No node {name} is {where}.{hint}")
             return recorded or missing
@@ -328,7 +331,7 @@ class _Inquiry:
         is_past = survey.basis == "record"
         if answer.problems:
             titles = "; ".join(problem.title for problem in answer.problems)
-            answer.text = f"{name} {'was turned down' if is_past else 'does not fit'}: {titles}."
+            answer.text = f"{name} {'was rejected' if is_past else 'does not fit'}: {titles}."
         elif board is None or name not in board.names:
             answer.text = f"{name} {'passed every filter' if is_past else 'fits'}."
         else:

@@ -27,7 +27,7 @@ def explain(scheduler: Scheduler, pod: Pod, *, start: Start | None = None, **opt
     result = _with_its_group(scheduler, pod, start, **options)
     if REPLAYED in pod.annotations:
         result.basis = "reconstruction"
-        result.basis_text = "A reconstruction: `replay` decided this afresh, and it may not be what happened."
+        result.basis_text = "A reconstruction by `replay`, which may differ from what happened."
     return result
 
 

@@ -81,7 +81,9 @@ class Outlook:
         return f"In a rehearsal of {self._subject()}: {verdict}{ending}"
 
     def _new_nodes(self, *, after: bool = False) -> str:
-        doubts = [f"We cannot tell whether a node comes: {each.doubt}" for each in self._added if each.doubt]
+        doubts = [
+            f"We cannot tell whether a node will be added: {each.doubt}" for each in self._added if each.doubt
+        ]
         found = [f"{capitalised(each)}." for each in doubts[:1] or additions(self._added)]
         return "".join(f" {each}" if after else f"{each} " for each in found)
 
@@ -139,7 +141,7 @@ class Outlook:
         found = [self._runs.gate.severity(each) for each in self._runs.endings] if self._runs else []
         if len(set(found)) < 2:
             return ""
-        return f" It depends on ties and timing: {found.count(max(found))} of {len(found)} runs end so."
+        return f" It depends on ties and timing: {found.count(max(found))} of {len(found)} runs end this way."
 
     def _holds(self, pod: Manifest) -> bool:
         """Whether the pod is to be explained as it is. A scheduler has had its turn, or would not get one."""
@@ -173,7 +175,7 @@ class Outlook:
                 heir = min(heirs, key=lambda each: (each.name != asked.name, bool(each.node)))
                 return run.store.find(heir.manifest) or heir.manifest
             if pod.is_gone and not run.store.find(pod.manifest):
-                raise UserError(self.framed(f"{pod} is gone, and nothing takes its place."))
+                raise UserError(self.framed(f"{pod} is gone, and no pod replaces it."))
         return find_pod(self.evidence.store, asked)
 
     def _subject(self) -> str:

@@ -22,7 +22,7 @@ def eviction_of(trace: Trace, pod: Pod, cluster: Cluster, basis: Basis) -> Preem
         for victim in chosen.victims
     ]
     names = listed([victim.pod for victim in victims])
-    why_node = f"{chosen.node} is the only node where evicting makes room."
+    why_node = f"{chosen.node} is the only node where evicting pods makes room."
     if runner_up is not None:
         rival = listed([f"{victim} (priority {victim.priority})" for victim in runner_up.victims])
         why_node = (
@@ -34,9 +34,12 @@ def eviction_of(trace: Trace, pod: Pod, cluster: Cluster, basis: Basis) -> Preem
         text=f"Evicting {names} from {chosen.node} makes room.",
         node=chosen.node,
         victims=victims,
-        why_victims=f"They rank below its priority ({pod.priority}), and it does not fit with any of them."
+        why_victims=(
+            f"Their priorities are below the pod's ({pod.priority}), "
+            "and the pod does not fit if any of them stays."
+        )
         if victims[1:]
-        else f"It ranks below the pod's priority ({pod.priority}), and is in its way.",
+        else f"Its priority is below the pod's ({pod.priority}), and the pod does not fit if it stays.",
         why_node=why_node,
         broken_budgets=sorted({budget for victim in victims for budget in victim.broken_budgets}),
         candidates=candidates,
@@ -64,7 +67,7 @@ def awaited_evictions(pod: Pod, node: str, cluster: Cluster) -> Preemption | Non
     ]
     if not leaving:
         return None
-    text = f"It has been promised {node}, and waits for {listed([v.pod for v in leaving])} to stop."
+    text = f"The pod is nominated for {node}, and waits for {listed([v.pod for v in leaving])} to stop."
     return Preemption(basis="reconstruction", text=text, node=node, victims=leaving)
 
 
@@ -72,7 +75,7 @@ def no_eviction(trace: Trace, pod: Pod, cluster: Cluster) -> Preemption:
     if not trace.post_filtered:
         text = "This scheduler does not preempt."
     elif not pod.spec.may_preempt:
-        text = "It may not evict others: its preemptionPolicy is Never."
+        text = "The pod cannot evict others, because its preemptionPolicy is Never."
     elif trace.screening is None or not trace.screening.resolvable().any():
         text = "Evicting pods would not help."
     elif not any(

@@ -78,7 +78,7 @@ def _own_state(queued: Queued) -> Finding | None:
                 f"Kueue will not admit it, since its Workload {queued.name} "
                 f"is deactivated{f': {why}' * bool(why)}"
             ),
-            "If it is to run, set spec.active to true on that Workload",
+            "To let it run, set spec.active to true on that Workload",
             command=shell_words(*words, "--type=merge", "-p", patch),
         )
     if not queued.holder:
@@ -92,7 +92,7 @@ def _own_state(queued: Queued) -> Finding | None:
         )
         return Finding("AdmissionCheck", text, "Look at the controller behind that AdmissionCheck")
     return Finding(
-        "Queued", "Kueue has admitted it, and has not let it start yet", "If that lasts, read Kueue's log"
+        "Queued", "Kueue has admitted it, and has not let it start yet", "If this continues, read Kueue's log"
     )
 
 
@@ -110,14 +110,19 @@ def _unexplained(start: Start, subject: View, admission: Admission, queued: Queu
         return Finding(
             "BehindInQueue",
             f"it waits in Kueue behind {ahead[0].owner}: {queue} has quota for it, but is StrictFIFO",
-            f"Get {ahead[0].owner} admitted; or let others pass, with queueingStrategy: BestEffortFIFO",
+            f"Get {ahead[0].owner} admitted, or set queueingStrategy: "
+            "BestEffortFIFO in the ClusterQueue so that others can pass",
             command=shell_words("kubectl", "patch", "clusterqueue", queue.name, "--type=merge", "-p", patch),
         )
     if queued and (said := condition(queued.manifest, "QuotaReserved").get("message")):
-        return Finding("Queued", f"it waits in Kueue, which says {quoted(said)}", "Act on what Kueue says")
+        return Finding(
+            "Queued", f"it waits in Kueue, which says {quoted(said)}", "Correct what Kueue's message reports"
+        )
     if queue:
         text = f"it waits for Kueue, though {queue} has quota for it"
-        return Finding("Queued", text, "If that lasts, see that Kueue runs and handles this kind")
+        return Finding(
+            "Queued", text, "If this continues, check that Kueue is running and handles this kind of object"
+        )
     text = (
         f"it waits for Kueue to admit it from the queue {name}; "
         "we cannot tell why, as its queues were not seen"

@@ -46,7 +46,10 @@ def follow_causes(
         if trier and trier.waits_for_old_pods():
             cause.code = "RolloutDeadlock"
             cause.text = f"its rollout waits on its own old pods, which wait for it: {cause.text}"
-            text = "No. Its old pods stay until a new one is ready, and are what keeps the new ones out."
+            text = (
+                "No. The old pods stay until a new one is ready, "
+                "and the new pods cannot be placed until an old one leaves."
+            )
             result.waiting = Waiting(can_help=False, text=text)
     has_evicted = result.state == "preempting" and awaited_evictions(probe.pod, result.node, probe.cluster)
     if trier and most_fixes and probe.cluster.nodes and not has_evicted:
@@ -88,7 +91,7 @@ def waiting_of(survey: Survey, diagnoses: Diagnoses) -> Waiting:
         for outlook in outlooks.values():
             undecided |= dict.fromkeys(why.plugin for why, clears in outlook.items() if clears is None)
     if undecided:
-        text = f"Cannot tell. Nothing says what would change the verdict of {listed(list(undecided))}."
+        text = f"We cannot tell. We do not know what would change the verdict of {listed(list(undecided))}."
         return Waiting(can_help=False, text=text)
     but = ", DaemonSets aside" if diagnoses.case.daemons.pods else ""
     text = f"No. No node would fit even if every other pod left{but}. Something must be changed."

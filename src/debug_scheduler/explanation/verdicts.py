@@ -17,7 +17,8 @@ def verdict(result: Explanation, pod: Pod, error: str) -> str:
     match result.state:
         case "placed" if filtering is None:
             return (
-                f"{pod} is on {result.node}. With no record and no nodes to look at, there is no saying why."
+                f"{pod} is on {result.node}. We cannot tell why, "
+                "because there is no record and the input has no nodes."
             )
         case "placed" if result.basis == "record":
             return f"{pod} is on {result.node}, {_standing(result)}."
@@ -39,7 +40,7 @@ def verdict(result: Explanation, pod: Pod, error: str) -> str:
             budgets = preemption.broken_budgets
             breaking = f", which breaks the disruption budget {listed(budgets)}" if budgets else ""
             if not preemption.why_node:
-                return f"{pod} is Pending: it waits for {victims}, preempted, to leave {result.node}."
+                return f"{pod} is Pending: it waits for the preempted {victims} to leave {result.node}."
             return f"{pod} fits nowhere, but gets {result.node} by evicting {victims}{breaking}."
         case "preempting":
             return f"{pod} is Pending: it waits for evicted pods to leave {result.node}."
@@ -52,9 +53,9 @@ def verdict(result: Explanation, pod: Pod, error: str) -> str:
     if result.history and result.basis == "record" and result.history[-1].outcome != "scheduled":
         return sentence(f"{pod} is Pending: {result.history[-1].text}")
     if result.record:
-        what = "turned it down" if result.record.message else "has not bound it"
+        what = "rejected it" if result.record.message else "has not bound it"
         return f"{pod} is Pending: its scheduler {what}."
-    return f"{pod} is Pending, and without permission to list nodes there is no saying why."
+    return f"{pod} is Pending. We cannot tell why without permission to list nodes."
 
 
 def plain_cause(result: Explanation, error: str) -> RootCause | None:
@@ -127,7 +128,7 @@ def basis_text(result: Explanation) -> str:
         cut = (
             "" if record.detail == "full" or record.source == "condition" else ", which list only some nodes"
         )
-        return f"A record: what was decided{when}, from {_SOURCES[record.source]}{cut}."
+        return f"A record of what was decided{when}, from {_SOURCES[record.source]}{cut}."
     if result.state == "placed":
-        return "A reconstruction: the cluster as it is now, less this pod. Its placement was not recorded."
-    return "A reconstruction: the scheduler's rules, run on the cluster as it is now."
+        return "A reconstruction from the current cluster, since the placement was not recorded."
+    return "A reconstruction from the current cluster."

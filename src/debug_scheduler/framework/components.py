@@ -39,7 +39,9 @@ def absence_from(objects: Objects, agent: NodeAgent, node: Node) -> Absence | No
         return Absence(manifest, f"the pod of {who} there {trouble}") if trouble else None
     for key, value in rules.node_selector.items():
         if node.labels.get(key) != value:
-            return Absence(manifest, f"{who} has no pod there, for want of the label {key}={value}")
+            return Absence(
+                manifest, f"{who} has no pod there, because the node lacks the label {key}={value}"
+            )
     if not rules.selects(node):
         return Absence(manifest, f"{who} has no pod there, as its node affinity leaves the node out")
     for taint in rules.untolerated(node):

@@ -50,7 +50,7 @@ class Case:
     def named(self, other: Pod, *facts: str) -> str:
         """A pod that is in the way, with what matters about it."""
         if other.uid in self.cycle.cluster.nominated:
-            facts += ("promised to it",)
+            facts += ("nominated for the node",)
         elif other.terminating:
             facts += ("terminating",)
         elif self.workload and other.uid in self.workload.predecessors:

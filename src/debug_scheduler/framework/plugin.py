@@ -30,7 +30,7 @@ class Narrowed(NamedTuple):
 
 
 OUTSIDE_NODE_SET = unresolvable(
-    "OutsideNodeSet", "node(s) didn't satisfy {}", "not among the nodes it is tied to"
+    "OutsideNodeSet", "node(s) didn't satisfy {}", "not among the nodes that it is restricted to"
 )
 
 

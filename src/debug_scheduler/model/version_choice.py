@@ -74,7 +74,7 @@ def describe(features: Features) -> str:
     elif found != features.version:
         remarks = [f"the nearest to {found}, {_SOURCES[source]}"]
     if not is_compared(features.version):
-        remarks.append("not yet compared")
+        remarks.append("not yet compared with the real scheduler")
     gates = ", ".join(f"{name}={str(is_on).lower()}" for name, is_on in features.gates)
     text = f"Kubernetes {features.version}" + (f" ({'; '.join(remarks)})" if remarks else "")
     return f"{text}, with {gates}" if gates else text

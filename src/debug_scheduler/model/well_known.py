@@ -103,8 +103,8 @@ CENTRAL_DAEMONS = ("cloud-controller", "-ccm", "vsphere-cpi")
 # On nodes that a service makes for pods of its own choosing, each with the way to have a pod chosen.
 SERVERLESS_TAINTS = {
     "eks.amazonaws.com/compute-type=fargate": (
-        "see that a Fargate profile selects its namespace and labels, then make the pod anew, "
-        "as Fargate takes pods only when they are created; or add a node group"
+        "add a node group, or make a Fargate profile select the pod's namespace and labels. "
+        "Then recreate the pod, since Fargate takes pods only when they are created"
     ),
 }
 POLICY_CONFIG_MAP = "kube-system/debug-scheduler-policy"  # Where the usual release keeps its policy.

@@ -1,5 +1,6 @@
 """Plain words for counts, lists and amounts."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -37,9 +38,17 @@ def sentence(text: str) -> str:
 
 
 def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """Leaves a first word alone if it looks like a name or a field, such as `node-1` or `maxSurge`."""
+    is_word = re.match(r"[a-z]+('s)?[,:;.]?( |$)", text)
+    return text[0].upper() + text[1:] if is_word else text
 
 
 def shell_words(*words: object) -> str:
     """Returns the words so that a shell takes each as it is. A name from a file may hold any character."""
     return shlex.join(map(str, words))
+
+
+def about_pods(cause: str) -> str:
+    """Gives a pod's cause a subject, for where no pod's name comes before it."""
+    word, _, rest = cause.partition(" ")
+    return {"it": f"the pod {rest}", "its": f"the pod's {rest}"}.get(word, cause)

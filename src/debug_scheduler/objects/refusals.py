@@ -30,12 +30,24 @@ _KNOWN = (
     ("status unknown for quota", "QuotaUnknown", "Check that kube-controller-manager runs"),
     ("usage per (Container|Pod)|limit to request ratio", "LimitRange", "Keep within the LimitRange"),
     ("violates PodSecurity", "PodSecurity", "Meet the Pod Security level that the namespace enforces"),
-    ("security context constraint", "SecurityContextConstraints", "Grant its account a constraint that fits"),
-    ("no PriorityClass", "NoPriorityClass", "Create the class, or correct priorityClassName"),
-    ("RuntimeClass .* not found", "NoRuntimeClass", "Create the class, or correct runtimeClassName"),
-    ("service ?account .*not found", "NoServiceAccount", "Create it, or correct serviceAccountName"),
-    ("failed calling webhook", "WebhookDown", "Get that webhook's own pods and Service working"),
-    ("admission webhook|ValidatingAdmissionPolicy", "PolicyDenied", "Meet that policy, or ask its owner"),
+    (
+        "security context constraint",
+        "SecurityContextConstraints",
+        "Grant its ServiceAccount a SecurityContextConstraint that allows the pod",
+    ),
+    ("no PriorityClass", "NoPriorityClass", "Create the PriorityClass, or correct priorityClassName"),
+    ("RuntimeClass .* not found", "NoRuntimeClass", "Create the RuntimeClass, or correct runtimeClassName"),
+    (
+        "service ?account .*not found",
+        "NoServiceAccount",
+        "Create the ServiceAccount, or correct serviceAccountName",
+    ),
+    ("failed calling webhook", "WebhookDown", "Repair the pods and the Service of that webhook"),
+    (
+        "admission webhook|ValidatingAdmissionPolicy",
+        "PolicyDenied",
+        "Change the pod to meet that policy, or ask the policy's owner",
+    ),
     ("being terminated", "NamespaceTerminating", "Use another namespace, or wait until this one is gone"),
     ("is invalid", "InvalidPod", "Correct the template"),
 )
@@ -100,7 +112,7 @@ def reported_refusal(store: Store, index: EventIndex, maker: Manifest) -> Findin
     times = [failure.get("lastTransitionTime"), *(e.get("firstTimestamp") or last_seen(e) for e in events)]
     refusal = refusal_in(message, min(filter(None, times), default=""))
     if outage := outage_in(refusal.text, store, maker):
-        said = f"Its controller was told: {refusal.text}"
+        said = f"The API server told its controller: {refusal.text}"
         return replace(refusal, text=outage.text, next_step=outage.next_step, details=[said])
     return refusal
 
@@ -109,5 +121,5 @@ def refusal_in(message: str, since: str) -> Finding:
     """Reads a controller's quotation of the API server."""
     text = _WRAPPING.sub("", " ".join(message.removeprefix("(combined from similar events): ").split()))
     known = (each[1:] for each in _KNOWN if re.search(each[0], text))
-    code, next_step = next(known, ("FailedCreate", "Remove what the API server objects to"))
+    code, next_step = next(known, ("FailedCreate", "Correct what the API server's message names"))
     return Finding(code, text, next_step, since=since)

@@ -55,7 +55,7 @@ def with_level(refusal: Finding, namespace: str, enforced: str, violations: str)
         settings = listed([text for word, text in _SETTINGS.items() if word in violations], most=4)
         step = (
             f"Set {settings or 'what the message names'} in each container's securityContext. "
-            f"If the pod cannot run so, label the namespace {namespace} {POD_SECURITY_LEVEL}=baseline"
+            f"If the pod cannot run that way, label the namespace {namespace} {POD_SECURITY_LEVEL}=baseline"
         )
         return replace(refusal, next_step=step)
     label = f"{POD_SECURITY_LEVEL}={level}"

@@ -25,7 +25,8 @@ def outage_in(message: str, store: Store, maker: Manifest) -> Finding | None:
     if f'service "{service}" not found' in message:
         return _down(
             f"{webhook} calls the {address}, which does not exist",
-            "Install what serves it again; if that was removed on purpose, delete its webhook configuration",
+            "Install the webhook's server again. If it was removed on purpose, "
+            "delete its webhook configuration",
         )
     if "x509:" in message:
         return _down(
@@ -49,7 +50,7 @@ def outage_in(message: str, store: Store, maker: Manifest) -> Finding | None:
         )
     if key_of(maker)[0] == namespace and serves(maker["spec"].get("template", {})):
         return _down(
-            f"{webhook} must admit the very pods that serve it, and none is ready",
+            f"{webhook} must admit its own pods, and none of them is ready",
             f"Exempt the namespace {namespace} with a namespaceSelector in the webhook's configuration",
         )
     if pods:
@@ -57,5 +58,5 @@ def outage_in(message: str, store: Store, maker: Manifest) -> Finding | None:
         return _down(f"{webhook} is down: its pod {server} {trouble_of(pods[0])}", f"Explain {server}")
     return _down(
         f"{webhook} is down: its {address} has no pods",
-        "Start its pods; if they were removed on purpose, delete its webhook configuration",
+        "Start the webhook's pods. If they were removed on purpose, delete its webhook configuration",
     )

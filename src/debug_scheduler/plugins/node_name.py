@@ -8,7 +8,9 @@ from debug_scheduler.framework.plugin import Plugin
 from debug_scheduler.framework.verdicts import Verdicts, unresolvable
 from debug_scheduler.model.features import Features
 
-OTHER_NODE = unresolvable("NodeName", "node(s) didn't match the requested node name", "not the node it names")
+OTHER_NODE = unresolvable(
+    "NodeName", "node(s) didn't match the requested node name", "nodeName names another node"
+)
 
 
 class NodeName(Plugin):

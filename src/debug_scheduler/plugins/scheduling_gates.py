@@ -27,7 +27,7 @@ class _GatesDiagnosis(Diagnosis):
         gates = self.pod.spec.gates
         owners = listed(list(dict.fromkeys(gate.partition("/")[0] for gate in gates)))
         text = f"it has the scheduling gate{'s' if gates[1:] else ''} {listed(gates)}"
-        return Account(text, f"ask the controller behind {owners} what it waits for")
+        return Account(text, f"find out what the controller behind {owners} is waiting for")
 
     def proposals(self, reason: Reason, row: int) -> Iterator[Proposal]:
         gates = self.pod.spec.gates
@@ -36,7 +36,9 @@ class _GatesDiagnosis(Diagnosis):
             SLIGHT,
             lambda manifest: manifest["spec"].pop("schedulingGates", None),
             in_place=True,
-            gives_up="That overrules whatever set the gate, which normally removes it when it is ready.",
+            gives_up=(
+                "This overrules the controller that set the gate, which normally removes the gate itself."
+            ),
         )
 
 

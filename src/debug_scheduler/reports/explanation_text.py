@@ -76,7 +76,6 @@ def _head(result: Explanation, verbose: bool) -> Lines:
     if verbose and result.filtering and not result.filtering.feasible and result.state != "preempting":
         details += [detail for cause in result.filtering.causes for detail in cause.details if not details]
     yield from map(line, dict.fromkeys(details))
-    yield line(result.basis_text, style="dim")
 
 
 def _evidence(result: Explanation, verbose: bool) -> Iterator[Lines]:
@@ -119,7 +118,7 @@ def _focus(focus: Focus) -> Lines:
             yield from (item("-", detail, 2) for detail in details)
     if focus.set_aside:
         parts = [f"{counted(each.count, 'node')} by {each.by}" for each in focus.set_aside]
-        yield item("Set aside:", f"{listed(parts, most=len(parts))}.", style="dim")
+        yield item("Ruled out:", f"{listed(parts, most=len(parts))}.", style="dim")
 
 
 def _ranking(ranking: Ranking, own: str) -> Lines:
@@ -228,7 +227,7 @@ def _fixes(result: Explanation, verbose: bool) -> Lines:
     if not result.fixes:
         return
     title = "To avoid the eviction" if result.state == "preempting" else "Fixes"
-    yield line(f"{title} (each was tried)", style="bold")
+    yield line(f"{title} (each was checked in a simulation)", style="bold")
     shown = result.fixes if verbose else result.fixes[:_FIXES]
     for number, fix in enumerate(shown, 1):
         yield item(f"{number}.", capitalised("; and ".join(fix.changes)), 2)
@@ -239,7 +238,7 @@ def _fixes(result: Explanation, verbose: bool) -> Lines:
         more = f"{counted(len(result.fixes) - len(shown), 'more fix', 'more fixes')}, " * (
             shown != result.fixes
         )
-        yield line(f"--verbose has {more}all the commands and every node's causes.", style="dim")
+        yield line(f"Add --verbose to see {more}all the commands and every node's causes.", style="dim")
 
 
 def first_fix(result: Explanation) -> Lines:
@@ -270,24 +269,23 @@ def own_next_step(result: Explanation) -> str:
 def effect_of(fix: Fix, result: Explanation) -> str:
     domain = result.focus.domain if result.focus else ""
     if fix.stuck == 1:
-        outcome = "Places the pod." if fix.opens else "The pod is then no longer wanted."
-    elif fix.solved == fix.stuck:
-        outcome = (
-            f"Places {'both' if fix.stuck == 2 else f'all {fix.stuck:,}'} stuck replicas."
-            if fix.opens
-            else "Leaves no replica stuck."
-        )
+        outcome = "places the pod" if fix.opens else "leaves the pod unwanted"
+    elif fix.solved < fix.stuck:
+        outcome = f"places {fix.solved:,} of the {fix.stuck:,} stuck replicas"
+    elif fix.opens:
+        outcome = f"places {'both' if fix.stuck == 2 else f'all {fix.stuck:,}'} stuck replicas"
     else:
-        outcome = f"Places {fix.solved:,} of the {fix.stuck:,} stuck replicas."
-    opens = (
-        [f"Opens {listed(sorted(name.removesuffix(domain) for name in fix.nodes))}."]
-        if 0 < fix.opens <= 3 and not fix.added_nodes
-        else []
+        outcome = "leaves no replica stuck"
+    edited = dict.fromkeys(
+        f"{'edits' if patch.in_place else 'recreates'} {patch.kind} {patch.name}"
+        for patch in fix.patches
+        if not patch.makes_copy and fix.commands
     )
-    anew = [
-        f"Needs a new {patch.kind}." for patch in fix.patches if not patch.in_place and not patch.makes_copy
-    ]
-    return " ".join([outcome, *opens, *anew, *fix.cautions])
+    sentences = [f"This {listed([*list(edited)[:3], outcome], most=4)}."]
+    if 0 < fix.opens <= 3 and not fix.added_nodes:
+        nodes = sorted(name.removesuffix(domain) for name in fix.nodes)
+        sentences.append(f"The pod then fits on {listed(nodes)}.")
+    return " ".join([*sentences, *fix.cautions])
 
 
 def _record(record: Record) -> Lines:
@@ -351,8 +349,7 @@ def _caveats(result: Explanation) -> Lines:
         yield item("Could not see:", ", ".join(kinds) + reach, style="yellow")
     for note in result.notes:
         yield item("Note:", note, style="yellow")
-    if result.version_text:
-        yield line(result.version_text, style="dim")
+    yield line(f"{result.basis_text} {result.version_text}".strip(), style="dim")
 
 
 def status_lines(result: Explanation) -> Iterator[tuple[str, str]]:

@@ -32,10 +32,10 @@ def headline(verdict: Verdict, *, is_played_once: bool) -> str:
     ]
     if verdict.outcome == "mayFail" and 0 < verdict.failed_runs < verdict.runs:
         sentences.insert(
-            1, f"It depends on ties and timing: {verdict.failed_runs} of {verdict.runs} runs end so"
+            1, f"It depends on ties and timing: {verdict.failed_runs} of {verdict.runs} runs end this way"
         )
     if is_played_once and verdict.outcome == "passes":
-        sentences.append("It was played once, and other ties may end otherwise")
+        sentences.append("It was simulated once, and other tie-breaks may give another result")
     return " ".join(f"{capitalised(each)}." for each in sentences)
 
 
@@ -144,4 +144,4 @@ def doubts(unchecked: list[Unchecked], absent_kinds: list[str]) -> Iterator[str]
     if unchecked:
         yield f"not checked: {listed(list(dict.fromkeys(each.what for each in unchecked)))}"
     if absent_kinds:
-        yield f"the input says nothing of {listed([f'{kind}s' for kind in absent_kinds])}"
+        yield f"the input does not show {listed([f'{kind}s' for kind in absent_kinds])}"

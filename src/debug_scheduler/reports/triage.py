@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from debug_scheduler.model.words import about_pods
 from debug_scheduler.reports.base import Shape
 from debug_scheduler.reports.explanation import Explanation, IdleRule
 
@@ -31,6 +32,10 @@ class StuckGroup(Shape):
     age_seconds: int | None = None
     pods: list[str] = []  # The first few. The cause was worked out for the first.
     details: list[str] = []
+
+    @property
+    def cause_text(self) -> str:
+        return about_pods(self.cause) if self.stage == "unscheduled" else self.cause
 
 
 class Triage(Shape):

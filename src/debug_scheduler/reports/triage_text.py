@@ -82,7 +82,7 @@ def _table(findings: list[StuckGroup]) -> Table:
 def _finding(finding: StuckGroup, width: int) -> Iterator[RenderableType]:
     age = f", for {_age(finding)}" if finding.age_seconds is not None else ""
     label = f"{counted(finding.count, 'pod')} {STAGES[finding.stage]}{age}" if finding.count else "Cause"
-    yield from _wrapped(sentence(f"{label}: {finding.cause}"), width, rest="  ", style="bold")
+    yield from _wrapped(sentence(f"{label}: {finding.cause_text}"), width, rest="  ", style="bold")
     for detail in finding.details:
         yield from _wrapped(detail, width, "  - ", "    ")
     if finding.next_step:
@@ -105,7 +105,7 @@ def _spread(spread: Spread, width: int) -> Iterator[Text]:
 
 def _cause(finding: StuckGroup) -> str:
     prefix = "not created: " if finding.stage == "uncreated" else ""
-    return sentence(prefix + finding.cause)
+    return sentence(prefix + finding.cause_text)
 
 
 def _next_step(finding: StuckGroup) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from debug_scheduler.model.words import about_pods
 from debug_scheduler.reports.base import Report, Shape
 
 # unscheduled: no node takes its pods. refused: the API server does not. waiting: its controller waits for a
@@ -24,6 +25,10 @@ class Problem(Shape):
     already_stuck: bool
     counts: bool  # Towards the outcome.
     runs: int  # How many of them the workload had a problem in.
+
+    @property
+    def cause_text(self) -> str:
+        return about_pods(self.cause) if self.stage == "unscheduled" else self.cause
 
 
 class Rollout(Shape):

@@ -12,7 +12,7 @@ from debug_scheduler.reports.verdict_text import facts_of, title_of
 
 def _advice(problem: Problem) -> list[str]:
     step = [f"Next step: {sentence(capitalised(problem.next_step))}"] if problem.next_step else []
-    return [sentence(capitalised(problem.cause)), *step]
+    return [sentence(capitalised(problem.cause_text)), *step]
 
 
 def as_markdown(verdict: Verdict) -> str:

@@ -71,7 +71,7 @@ def title_of(problem: Problem, runs: int) -> str:
 
 def render_problem(problem: Problem, runs: int) -> Iterator[RenderableType]:
     yield _line(title_of(problem, runs), style="bold")
-    yield _line(sentence(capitalised(problem.cause)), 2)
+    yield _line(sentence(capitalised(problem.cause_text)), 2)
     if problem.next_step:
         yield _line(f"Next step: {sentence(capitalised(problem.next_step))}", 2)
     yield from (Unwrapped(f"  {printable(command)}") for command in problem.commands)
@@ -98,13 +98,16 @@ def _unsure_nodes(verdict: Verdict) -> Iterator[str]:
         if doubt not in verdict.headline:
             yield f"In doubt: {doubt}."
     if any(each.autoscaler == "Karpenter" and not each.instance_type for each in unsure):
-        yield "A cluster does not store its instance types. Give them with --node-types to settle this."
+        yield (
+            "A cluster does not store its instance types. "
+            "Pass them with --node-types to get a definite answer."
+        )
 
 
 def _losses(verdict: Verdict) -> Iterator[str]:
     is_drain = bool(verdict.nodes.drained)
     if verdict.lost_pods:
-        yield f"Lost, as nothing recreates them: {listed(verdict.lost_pods, most=_MOST)}."
+        yield f"These pods are lost, because nothing recreates them: {listed(verdict.lost_pods, most=_MOST)}."
     if verdict.lost_local_data:
         flag = " kubectl drain needs --delete-emptydir-data." * is_drain
-        yield f"These lose their emptyDir volumes: {listed(verdict.lost_local_data, most=_MOST)}.{flag}"
+        yield f"These pods lose their emptyDir volumes: {listed(verdict.lost_local_data, most=_MOST)}.{flag}"

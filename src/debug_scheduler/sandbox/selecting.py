@@ -63,7 +63,7 @@ def select(given: Sequence[Manifest], served: Collection[str]) -> tuple[list[Man
     notes = [*_losses(given), *_adopt_schedulers(objects, served)]
     if idle_jobs:
         names = listed([target_of(each).name for each in idle_jobs])
-        notes.append(f"Left out {counted(len(idle_jobs), 'Job')} that would start afresh here: {names}")
+        notes.append(f"Left out {counted(len(idle_jobs), 'Job')} that would start again here: {names}")
     left_out = set(map(id, idle_jobs))
     return [each for each in objects if id(each) not in left_out], notes
 
@@ -124,5 +124,5 @@ def _losses(given: Sequence[Manifest]) -> Iterator[str]:
         ):
             counts["Not ready in the file, and ready here", "pod"] += 1
         elif each["kind"] == "ResourceClaim" and controller_of(each):
-            counts["Made from a template, and so made anew beside its copy", "ResourceClaim"] += 1
+            counts["Made from a template, and so created again beside its copy", "ResourceClaim"] += 1
     return (f"{what}: {counted(count, noun)}" for (what, noun), count in counts.items())

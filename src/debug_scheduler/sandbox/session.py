@@ -233,7 +233,7 @@ class SandboxSession:
         if contents.objects:
             problems = (*refusals, *notes)[:_MOST_NOTES]
             raise UserError(
-                "\n".join([f"{name}: none of its objects can come in, so nothing was changed", *problems])
+                "\n".join([f"{name}: none of its objects can be imported, so nothing was changed", *problems])
             )
 
     async def _adopt(self, imported: Settings) -> None:

@@ -39,7 +39,9 @@ def config_in(manifests: Manifests, store: Store, *, has_one: bool) -> tuple[Man
             continue
         # A pod of any other scheduler is judged by the first profile, so that one has the defaults.
         used = document | {"profiles": [{"schedulerName": DEFAULT}, *document["profiles"]]}
-        warnings.append(f"the pods of {listed(asked)} are placed by the configuration in {where}")
+        warnings.append(
+            f"without --config, the pods of {listed(asked)} are placed by the configuration in {where}"
+        )
     return used, warnings
 
 

@@ -81,7 +81,7 @@ def _json_patch(queue: ClusterQueue, operations: list[Manifest]) -> str:
 
 
 def _never(code: str, why: str, step: str, command: str = "") -> Finding:
-    return Finding(code, f"Kueue can never admit it as things stand: {why}", step, command=command)
+    return Finding(code, f"Kueue cannot admit it until something changes: {why}", step, command=command)
 
 
 class Admitting:
@@ -144,7 +144,11 @@ class Admitting:
             flavors = (flavor["name"] for group in queue.groups for flavor in group["flavors"])
             absent = [name for name in flavors if not store.get(kinds.RESOURCE_FLAVOR, name)]
             is_flavor = absent and active.get("reason") == "FlavorNotFound"
-            step = f"Create the ResourceFlavor {listed(absent)}" if is_flavor else "Correct what that names"
+            step = (
+                f"Create the ResourceFlavor {listed(absent)}"
+                if is_flavor
+                else "Correct what that message names"
+            )
             yield _never("QueueInactive", f'{queue} is not active: "{active.get("message")}"', step)
         selector, home = queue.spec.get("namespaceSelector"), store.get(kinds.NAMESPACE, namespace)
         if home and (View(home).labels or selector is None) and not label_test(selector)(home):
@@ -160,7 +164,7 @@ class Admitting:
             step = (
                 f"If it may use that queue, label the namespace {listed(pairs)}"
                 if pairs
-                else "Widen that selector"
+                else "Widen the ClusterQueue's namespaceSelector"
             )
             why = f"the namespaceSelector of {queue} does not select the namespace {namespace}"
             yield _never("QueueClosed", why, step, command)
@@ -273,7 +277,10 @@ class Admitting:
         )
         words, command = self._raising(queue, flavor, now)
         return _never(
-            "ExceedsQuota", why, f"Ask for at most {most} {name}; or {words}, with nodes to match", command
+            "ExceedsQuota",
+            why,
+            f"Ask for at most {most} {name}; or {words}, if you have the nodes for it",
+            command,
         )
 
     def _held(self, queue: ClusterQueue, flavor: str, short: dict[str, int], result: Admission) -> Finding:
@@ -300,7 +307,7 @@ class Admitting:
         return Finding(
             "WaitsForQuota",
             text,
-            f"Wait for that to be freed; or, with nodes to match, {words}",
+            f"Wait for that quota to be freed. Or, if you have the nodes for it, {words}",
             command=command,
         )
 

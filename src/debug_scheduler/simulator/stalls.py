@@ -16,12 +16,13 @@ from debug_scheduler.workloads.controller import Controller, TrackedPod
 Origin = Literal["existing", "change", "harm"]
 
 FREE_THE_POD = (
-    "Once the machine is known to be off, taint it node.kubernetes.io/out-of-service, or delete the Node"
+    "When you are sure that the machine is off, taint it node.kubernetes.io/out-of-service, "
+    "or delete the Node"
 )
 _NEEDS_FORCE = Finding(
     "BarePod",
     "nothing recreates it, so kubectl drain refuses to start on its node",
-    "Give the pod a controller; or, if it may be lost, drain with --force",
+    "Give the pod a controller. If you can afford to lose the pod, drain with --force",
 )
 
 
@@ -106,7 +107,7 @@ def _is_asked_for(run: Run, pod: TrackedPod) -> bool:
 
 def _waits_for(run: Run, unready: list[TrackedPod]) -> Finding:
     if not unready:
-        return Finding("Incomplete", "its controller stops short, for no reason that could be seen", "")
+        return Finding("Incomplete", "its controller stops before it finishes, and we cannot see why", "")
     pod = unready[0]
     if pod.node in run.down:
         event = "finishes terminating" if pod.is_terminating else "becomes ready"
@@ -133,23 +134,29 @@ def blocks_of(run: Run, left: list[TrackedPod]) -> list[Stall]:
 
 def _forbidden(budgets: list[Budget]) -> Finding:
     if budgets[1:]:
-        text = f"the budgets {listed(list(map(str, budgets)))} overlap, and no pod under two can be evicted"
-        return Finding("BudgetsOverlap", text, "Leave each pod under one budget")
+        text = (
+            f"the budgets {listed(list(map(str, budgets)))} overlap, "
+            "and Kubernetes never evicts a pod that has two budgets"
+        )
+        return Finding(
+            "BudgetsOverlap", text, "Change the budgets' selectors so that each pod matches only one"
+        )
     budget, count = budgets[0], budgets[0].count()
     text = f"the budget {budget} ({budget.rule}) allows no eviction"
     if operator := controller_of(budget.manifest):
         owner = f"{operator.kind} {operator.name}"
         step = (
-            f"Have the operator move or release the pod, through {owner}; it would undo an edit of the budget"
+            f"Edit {owner} so that its operator moves or releases the pod. "
+            "The operator would undo an edit of the budget"
         )
         return Finding("BudgetBlocks", f"{text}, and belongs to {owner}", step)
     if budget.needs_scale and not count.expected:
-        step = "Give it a whole number as minAvailable"
+        step = "Set minAvailable to a whole number in the budget"
         return Finding(
             "BudgetBlocks", f"{text}, as its pods have no controller with a number of replicas", step
         )
     if count.healthy < count.expected:
-        step = "Get its other pods placed and ready"
+        step = "Make the budget's other pods ready first"
     else:
         step = "Add a replica, or loosen the budget" if "minAvailable" in budget.spec else "Loosen the budget"
     return Finding(

@@ -81,7 +81,7 @@ class Startups:
         )
         cause = Finding("MultiAttach", f"{text}, where {holder.name} uses it")
         if holder.node in self._run.down:
-            step = "Once that machine is known to be off, taint it node.kubernetes.io/out-of-service"
+            step = "When you are sure that the machine is off, taint it node.kubernetes.io/out-of-service"
             return replace(cause, next_step=step)
         owner = self._run.start.ownership.workload(pod.controller.ref)
         workload = owner.manifest if owner and holder.controller is pod.controller else None

@@ -18,7 +18,7 @@ from aiohttp import web
 from debug_scheduler.explanation.status.evidence import span
 from debug_scheduler.model.durations import lasting
 from debug_scheduler.model.text import clip, printable
-from debug_scheduler.model.words import counted, listed, sentence
+from debug_scheduler.model.words import capitalised, counted, listed, sentence
 from debug_scheduler.objects.history.times import local_time
 from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.reports.explanation_text import effect_of, own_next_step, status_lines
@@ -83,7 +83,7 @@ _TEMPLATES.filters.update(
     total=Counter.total,
     clip=clip,
     number="{:,}".format,
-    upfirst=lambda text: text[:1].upper() + text[1:],
+    upfirst=capitalised,
     letter=lambda column: chr(ord("A") + column) if column < 26 else str(column + 1),
     json=lambda value, indent=None: json.dumps(value, indent=indent, ensure_ascii=False),
 )

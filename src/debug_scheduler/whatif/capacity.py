@@ -99,7 +99,7 @@ def capacity(
 
 def _without_limit(launched: Sequence[Launch]) -> Stop | None:
     pool = launched[-1].pool
-    text = f"{pool} has no limit, so only the cloud's quota and stock would stop {pool.autoscaler}"
+    text = f"{pool} has no limit, so only the cloud's quota and capacity would stop {pool.autoscaler}"
     return None if pool.limits else Stop(code="NoLimit", message=text, reasons={})
 
 

@@ -21,7 +21,7 @@ class CronJob(Workload):
     KIND, SHORT_NAME, CHILD = kinds.CRON_JOB, "cj", kinds.JOB
     TEMPLATE_PATH = ("spec", "jobTemplate", "spec", "template")
     MAKES_PODS, HAS_SCALE, HAS_TEMPLATE_DIGEST = False, False, True
-    STARTING_OVER = "This run is lost, and the pod is made at the next."
+    STARTING_OVER = "This run is lost, and the next run creates the pod."
 
     @property
     def wanted(self) -> int:
@@ -87,7 +87,7 @@ class CronJob(Workload):
                 sentence(latest[r]) for r in ("MissSchedule", "TooManyMissedTimes") if r in latest
             ]
             if refusal := seen.foreseen_refusal(self, self.wanted):
-                progress.facts.append("As things stand, the pods of its next run would be refused.")
+                progress.facts.append("The pods of its next run would be refused.")
                 progress.report(refusal, self.wanted)
 
 

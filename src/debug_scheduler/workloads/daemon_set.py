@@ -300,7 +300,12 @@ def _tell_of_taints(
     if tainted and not progress.desired and not progress.shortfalls and progress.in_depth:
         taint, names = ranked[0]
         text = f"it runs nowhere, as every node that it selects has a taint such as {taint}"
-        progress.report(Finding("NoNodeTolerated", text, "Tolerate it, if those nodes are meant"), len(names))
+        progress.report(
+            Finding(
+                "NoNodeTolerated", text, "If it should run on those nodes, add a toleration for the taint"
+            ),
+            len(names),
+        )
 
 
 def _mismatch(toleration: Toleration, taint: Taint) -> str:
@@ -371,7 +376,7 @@ def _tell_of_update(daemon_set: DaemonSet, progress: Progress) -> None:
     if daemon_set.surge(progress.desired):
         progress.facts.append("With maxSurge, a node's old pod stays until its new one is ready.")
     elif unready >= (most := daemon_set.unavailable(progress.desired)):
-        progress.facts.append(f"It waits: maxUnavailable comes to {most:,}, and {unready:,} are not ready.")
+        progress.facts.append(f"It waits: maxUnavailable is {most:,}, and {unready:,} are not ready.")
 
 
 def _nodes(names: list[str]) -> str:

@@ -115,7 +115,7 @@ class Deployment(Workload):
                     f"set maxUnavailable: {allowed} on {self}",
                     SLIGHT,
                     objects=(ObjectEdit(self.manifest, edit),),
-                    caution="A rollout may then take down every replica at once, so that nothing serves."
+                    caution="A rollout may then take down every replica at once, which is an outage."
                     if allowed == replicas
                     else f"A rollout may then have {allowed} of {counted(replicas, 'replica')} down.",
                 )
@@ -130,7 +130,7 @@ class Deployment(Workload):
             f"resume {self}",
             SLIGHT,
             objects=(ObjectEdit(self.manifest, setting("spec", paused=False)),),
-            caution="It is paused. Whatever else was changed meanwhile then rolls out too.",
+            caution="Any other change that was made during the pause then rolls out too.",
         )
 
 
@@ -336,7 +336,7 @@ def _tell_of_rollout(deployment: Deployment, progress: Progress, new_pods: list[
         return
     if ready < desired and sum(map(is_ready, progress.active)) <= desired - unavailable:
         progress.facts.append(
-            f"maxSurge comes to {surge:,} and maxUnavailable to {unavailable:,}, so no more old pods stop "
+            f"maxSurge is {surge:,} and maxUnavailable is {unavailable:,}, so no more old pods stop "
             "until a new one is ready."
         )
     for finding, _, _ in progress.shortfalls:

@@ -154,7 +154,8 @@ class Job(Workload):
         if waiting and running:
             progress.facts.append(
                 f"Only {running:,} of {counted(running + waiting, 'pod')} fit at once. If each can finish "
-                "alone, the rest follow. If they need one another, those placed hold their room for nothing."
+                "alone, the rest follow. If they need one another, "
+                "the placed pods hold their room and do no work."
             )
 
     def as_created_anew(self) -> Manifest:

@@ -90,8 +90,8 @@ class Progress:
             self.facts += filter(None, [self.seen.admission_of(workload)])
         observed = workload.status.get("observedGeneration")
         if isinstance(observed, int) and observed < workload.manifest["metadata"].get("generation", 0):
-            self.settle("progressing", "has a change that its controller has not taken up")
-            self.facts.append("If that lasts, check that kube-controller-manager runs.")
+            self.settle("progressing", "has a change that its controller has not processed yet")
+            self.facts.append("If this continues, check that kube-controller-manager runs.")
 
     def settle(self, state: State, summary: str) -> None:
         self.state, self.summary = state, summary
@@ -143,7 +143,7 @@ class Progress:
     def _unexplained(self, maker: Workload) -> Finding:
         if self._sees_refusals():
             text = "no Event or object says why"
-            return Finding("NotCreated", text, "If it lasts, check that kube-controller-manager runs")
+            return Finding("NotCreated", text, "If this continues, check that kube-controller-manager runs")
         command = shell_words(
             "kubectl", "describe", f"{maker.kind.lower()}/{maker.name}", "-n", maker.namespace
         )

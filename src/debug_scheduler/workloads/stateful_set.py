@@ -359,11 +359,13 @@ def _tell_of_update(stateful_set: StatefulSet, progress: Progress) -> None:
         f"Update: {len(old):,} of {counted(len(progress.active), 'pod')} have an older template."
     )
     if stateful_set.updates_on_delete:
-        progress.facts.append("Its strategy is OnDelete, so each keeps that until it is deleted.")
+        progress.facts.append("Its strategy is OnDelete, so each pod keeps its template until it is deleted.")
     elif stateful_set.partition:
         progress.facts.append(f"Ordinals below its partition, {stateful_set.partition}, are not updated.")
     elif stateful_set.is_ordered and (stuck := next((View(p).name for p in old if progress.is_stuck(p)), "")):
-        progress.facts.append(f"{stuck} is one, and is not replaced until it is ready, or is deleted.")
+        progress.facts.append(
+            f"{stuck} has an older template, and is not replaced until it becomes ready or you delete it."
+        )
     else:
         progress.settle("progressing", "is rolling out")
 

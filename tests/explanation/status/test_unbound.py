@@ -85,7 +85,7 @@ def test_a_near_miss_of_a_served_name(written, meant):
             "kube-system/kube-scheduler was last renewed 15m ago",
         ),
         ([waiting("CrashLoopBackOff", name="kube-scheduler-a")], "SchedulerDown", "is in CrashLoopBackOff"),
-        ([lease("kube-scheduler", 2)], "SchedulerSilent", "default-scheduler runs, but has said nothing"),
+        ([lease("kube-scheduler", 2)], "SchedulerSilent", "default-scheduler runs, but has reported nothing"),
         ([placed("later", age=20)], "SchedulerSilent", "answered for another pod 20s ago"),
         ([placed("earlier", age=9000)], "SchedulerSilent", "nothing shows that default-scheduler still runs"),
         ([], "NoScheduler", "Look at kube-scheduler"),
@@ -123,7 +123,10 @@ def test_a_chosen_node_waits_for_the_provisioner(make):
     assert f"b is chosen, and it waits for {DRIVER} to provision the claim data" in result.verdict
     assert (result.state, result.node, result.root_cause.code) == ("pending", "b", "WaitingForProvisioner")
     assert "registered on 1 node, but not on b" in said(result)
-    assert "ebs-csi-controller-1, by its name the driver's controller, is in ImagePullBackOff" in said(result)
+    assert (
+        "ebs-csi-controller-1, which is named like the driver's controller, is in ImagePullBackOff"
+        in said(result)
+    )
 
 
 @pytest.mark.parametrize("selected", ["a", None])
@@ -164,7 +167,7 @@ TRIGGERED = "TriggeredScaleUp", "pod triggered scale-up: [{big 1->2 (max: 8)}]"
         ([scaler("NotTriggerScaleUp", "1 in backoff", 90), scaler(*TRIGGERED)], True, "is adding a node"),
         ([nominated("nodeclaim/big-1")], True, "Karpenter is adding a node"),
         ([nominated("node/a")], False, "adds none"),
-        ([nominated(f"nodeclaim/big-{n}", n) for n in (1, 2, 3)], False, "keeps making nodes"),
+        ([nominated(f"nodeclaim/big-{n}", n) for n in (1, 2, 3)], False, "keeps adding nodes"),
         ([scaler("FailedScheduling", "incompatible with nodepool")], False, "Karpenter will not add a node"),
     ],
 )

@@ -254,7 +254,10 @@ PLUGIN = "nvidia-device-plugin"
             agent("amdgpu-device-plugin"),
             ["and no DaemonSet, is named like its device plugin", "install its driver"],
         ),
-        (agent(PLUGIN, None, nodeSelector={"x": "y"}), ["has no pod on gpu-1, for want of the label x=y"]),
+        (
+            agent(PLUGIN, None, nodeSelector={"x": "y"}),
+            ["has no pod on gpu-1, because the node lacks the label x=y"],
+        ),
         (agent(PLUGIN, CRASHING), [f"kubectl logs {PLUGIN}-x -n default -c check --previous"]),
         (
             agent(PLUGIN, IN_INIT),

@@ -197,7 +197,7 @@ def test_the_example_names_the_causes_and_the_first_fix():
     ):
         assert f"Next: {step}" in text
     text = run("explain", "deploy/transcoder", "-f", example).stdout
-    assert "Places all 4 stuck replicas" in text
+    assert "places all 4 stuck replicas" in text
     assert "kubectl" in text
 
 

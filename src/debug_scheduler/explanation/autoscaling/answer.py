@@ -81,7 +81,9 @@ class Autoscaling:
         is_overdue = is_real and self._status.is_older(facts.created, PROVISION_SECONDS)
         if pool.is_unseen and (said or is_overdue):
             result.fixes = [each for each in result.fixes if each.keeps_intent and not _labels_a_node(each)]
-            result.waiting = Waiting(can_help=False, text=f"No. {who} will not add a node as things stand.")
+            result.waiting = Waiting(
+                can_help=False, text=f"No. {who} will not add a node until something changes."
+            )
             return empty_group_cause(self._start, self._probe.pod, pool)
         if said and said.is_refusal:
             step = said.step or "Read its Event below, and its log"
@@ -92,16 +94,18 @@ class Autoscaling:
             text = (
                 said.meaning.rstrip(".")
                 if said
-                else f"no node has come for it in over {span(PROVISION_SECONDS)}"
+                else f"no node has been added for it in over {span(PROVISION_SECONDS)}"
             )
-            result.waiting = Waiting(can_help=False, text="No. The node would have come by now.")
+            result.waiting = Waiting(can_help=False, text="No. A new node would have joined by now.")
             rest = doubt or f"{pool} allows one"
-            return Finding("NodeOverdue", f"{text}; {rest}", f"See that {who} runs, and read its log")
+            return Finding("NodeOverdue", f"{text}; {rest}", f"Check that {who} is running, and read its log")
         if doubt:
             result.waiting = Waiting(can_help=True, text=sentence(f"Perhaps. {capitalised(doubt)}"))
             step = f"Read the Events and the log of {who}"
             if pool.is_karpenters and pool.known_keys is None and not pool.doubt:
-                step = f"See that {pool} allows such a type; --node-types lets us check"
+                step = (
+                    f"Check that {pool} allows such an instance type, or pass --node-types to have it checked"
+                )
             result.fixes = [each for each in result.fixes if each.keeps_intent and not _labels_a_node(each)]
             return Finding(
                 "NodeInDoubt", f"we cannot tell whether {who} will add a node for it: {doubt}", step
@@ -132,7 +136,7 @@ class Autoscaling:
             return Finding(cause.code, f"{cause.text}; and {prospect.refusal}", cause.next_step)
         text = prospect.refusal
         if remedies.in_the_way and obstacle.stage is not Stage.REQUIREMENT:
-            text += f"; what rules one out is its requirement {listed(remedies.in_the_way)}"
+            text += f"; the obstacle is its requirement {listed(remedies.in_the_way)}"
         step = "" if fixes else _advice(prospect, has_fixes=bool(result.fixes))
         return Finding(_CODES[obstacle.stage], text, step)
 

@@ -87,7 +87,7 @@ class Remedies:
     def _changes(self, prospect: Prospect, plan: Plan) -> Iterator[Proposal]:
         assert prospect.obstacle is not None
         if taint := prospect.obstacle.taint:
-            gives_up = "" if self._first.is_named else f"That taint may keep {self._pool} for other pods."
+            gives_up = "" if self._first.is_named else f"That taint may reserve {self._pool} for other pods."
             text = f"tolerate the taint {taint} of {self._pool}"
             yield Proposal(text, SLIGHT, partial(tolerate, taint), in_place=True, gives_up=gives_up)
         elif self._pool.is_karpenters and prospect.obstacle.stage is not Stage.CLOSED:

@@ -91,11 +91,13 @@ def _fix(tried: Tried, trier: Trier, case: Case) -> Fix:
     cautions = [text for change in plan for text in (change.gives_up, change.caution) if text]
     cautions += [f"Checked on the assumption that {change.assumes}." for change in plan if change.assumes]
     cautions += [text for model in result.added for text in _doubts(model, case)]
-    cautions += [f"It may not be enough, since {each}." for each in result.doubts[:1]]
+    cautions += [f"This may not be enough, since {each}." for each in result.doubts[:1]]
     cautions += [*_shortfall(result, len(trier.stuck)), *trier.cautions(plan)]
     if rivals := [ref.name for model in result.added for ref in trier.rivals(model)]:
         names = listed(list(dict.fromkeys(rivals)))
-        cautions.append(f"Pods of {names} may take the new room first. `plan` counts nodes for all.")
+        cautions.append(
+            f"Pods of {names} may take the new room first. `plan` counts the nodes that all pods need."
+        )
     cautions += _owners_cautions(plan, case, trier)
     if operator := _operator_over(patches, case):
         # Its operator would undo what the commands do.
@@ -152,7 +154,7 @@ def _shortfall(result: PlanResult, stuck: int) -> Iterator[str]:
     elif result.old_left:
         yield f"The rollout then stalls with {counted(result.old_left, 'old pod')} left."
     elif result.placed + result.short > stuck:
-        yield f"It is then still short of {counted(result.short, 'replica')}."
+        yield f"The workload then still lacks {counted(result.short, 'replica')}."
     if result.refusal:
         yield sentence(capitalised(result.refusal.text))
 

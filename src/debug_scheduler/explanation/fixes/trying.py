@@ -148,7 +148,7 @@ class Trier:
             yield workload.STARTING_OVER
         is_played = self._plays_controller and not workload.ONE_PER_NODE
         if workload.ROLLS_OUT and edits_pod(plan) and self._running and not is_played:
-            yield "Its running pods are replaced too, which was not tried."
+            yield "The workload's running pods are replaced too, and that was not simulated."
 
     def rivals(self, model: NewNodes) -> list[Ref]:
         """Returns other workloads whose unplaced pods could take such a node first. A trial omits them."""

@@ -70,7 +70,7 @@ def lives_of_workload(moments: Moments, kind: str, asked: PodName) -> PodHistory
     else:
         result = _told(moments, [longest[0]] if longest else [])
     if not pods:
-        result.verdict = f"No pod of {ref} waited for a node. To see how it stood at some time, add --at."
+        result.verdict = f"No pod of {ref} waited for a node. To see its state at an earlier time, add --at."
     elif pods[1:]:
         result.verdict = f"{ref} had {counted(len(pods), 'pod')}, of which this one waited longest."
     return result

@@ -60,18 +60,18 @@ def _of_workloads(run: Run) -> Iterator[tuple[Ref, str]]:
             and controller.is_operator
             and controller.served is not None
         ):
-            yield ref, "its controller was not simulated, and is taken to make each pod again as it was"
+            yield ref, "its controller was not simulated, and we assume that it recreates each pod as it was"
         if (
             controller.is_active
             and (admission := start.admission_of(ref))
             and not (admission.queue or admission.obstacle)
         ):
-            yield ref, "its queue in Kueue was not seen, so it is taken to be admitted at once"
+            yield ref, "its queue in Kueue was not seen, so we assume that it is admitted at once"
         if isinstance(controller, JobController) and controller.is_limit_unknown:
             yield ref, "it loses a pod, and this snapshot leaves out its backoffLimit"
         refusal = start.refusal_of(ref) if change.has_new_template and not controller.is_model_exact else None
         if refusal and refusal.code not in (*WORKED_OUT, "WebhookDown"):
-            yield ref, f"its new pods may be refused as the present ones are: {refusal.text}"
+            yield ref, f"its new pods may be refused as the current ones are: {refusal.text}"
 
 
 def _of_pods(run: Run, results: list[PodResult]) -> Iterator[tuple[str, str]]:
@@ -164,19 +164,19 @@ def assumptions(run: Run, gate: Gate) -> Iterator[str]:
     if claims := [
         each["spec"]["claimRef"]["name"] for each in _provisioned(run) if "claimRef" in each["spec"]
     ]:
-        yield f"A provisioner is taken to make a volume for {listed(claims)}."
+        yield f"We assume that a provisioner creates a volume for {listed(claims)}."
     updates = ((before, start.store.find(before)) for before in start.store.earlier.values())
     if unsure := [
         str(Ref.of(old)) for old, new in updates if new and compare_templates(old, new) == "unknown"
     ]:
         yield (
-            f"The template of {listed(unsure)} is taken to have changed: this snapshot leaves out fields "
-            "that the file sets. A new snapshot would tell."
+            f"We assume that the template of {listed(unsure)} has changed, "
+            "because this snapshot leaves out fields that the file sets. A new snapshot would tell."
         )
     for ref, controller in run.controllers.items():
         names = [each["name"] for added in controller.injected.values() for each in added]
         if names and controller.change.wants_other_pods:
-            yield f"New pods of {ref} are given {listed(names)}, which a webhook added to its present ones."
+            yield f"New pods of {ref} are given {listed(names)}, which a webhook added to its current pods."
     if start.drained and start.cluster.given.taken_at and kinds.RESOURCE_QUOTA.name in absent_kinds(run):
         yield "This snapshot predates emptyDir volumes, so local data that would be lost is not named."
     if start.lost and any(
@@ -185,4 +185,4 @@ def assumptions(run: Run, gate: Gate) -> Iterator[str]:
         yield "A quota goes on counting the pods of a lost node until a recount, which may take many minutes."
     made = (pod for pod in run.pods.values() if pod.is_made and not (pod.is_gone or pod.belongs_to_node))
     if not start.changes.one_at_a_time and (back := [str(pod) for pod in made if pod.node in start.drained]):
-        yield f"These tolerate the cordon, and came back to a drained node: {listed(back)}."
+        yield f"These pods tolerate the cordon, and came back to a drained node: {listed(back)}."

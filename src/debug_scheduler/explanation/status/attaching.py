@@ -26,7 +26,7 @@ def with_holder(finding: Finding, pod: PodFacts, evidence: StatusEvidence) -> Fi
 
 def _with_step(finding: Finding, pod: PodFacts, holder: PodFacts, evidence: StatusEvidence) -> Finding:
     if evidence.node_status(holder.node).is_down:
-        step = f"Once {holder.node} is known to be off, taint it node.kubernetes.io/out-of-service"
+        step = f"When you are sure that {holder.node} is off, taint it node.kubernetes.io/out-of-service"
         return replace(finding, next_step=step)
     if holder.is_terminating:
         return replace(finding, next_step=f"Wait until {holder} is gone. If it stays, explain that pod")

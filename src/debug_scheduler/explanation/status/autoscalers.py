@@ -49,17 +49,21 @@ def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | Non
     if failure:
         return ScaleUp(said, f"{who} asked for a node, and it failed.", cause=failure)
     if event.reason == "FailedScaleUp":
-        meaning = f"{who} tried to add a node and failed: check the cloud's quota and stock."
-        return ScaleUp(said, meaning, is_refusal=True, step="Check the cloud's quota and stock")
+        meaning = f"{who} tried to add a node and failed: check the cloud's quota and available capacity."
+        return ScaleUp(said, meaning, is_refusal=True, step="Check the cloud's quota and available capacity")
     if is_refusal:
         why, step = _refusal(event.message)
         return ScaleUp(said, f"{who} will not add a node: {why}.", is_refusal=True, step=step)
     if event.reason == "Nominated" and not _new_nodes(event):
         return ScaleUp(said, f"{who} expects it to fit on a node that exists, and adds none.")
     if len(set(claims)) >= _FRUITLESS_NODES:
-        return ScaleUp(said, f"{who} keeps making nodes that it does not get: see how they differ.")
+        return ScaleUp(
+            said,
+            f"{who} keeps adding nodes that the pod is not placed on. "
+            "Compare those nodes with what the pod asks for.",
+        )
     if evidence.is_older(event.time, PROVISION_SECONDS):
-        meaning = f"{who} asked for a node over {span(PROVISION_SECONDS)} ago, and none has taken it."
+        meaning = f"{who} asked for a node over {span(PROVISION_SECONDS)} ago, and the pod still has no node."
         return ScaleUp(said, meaning, step=f"Find out why the node that {who} asked for has not joined")
     return ScaleUp(said, f"{who} is adding a node for it, which usually takes a few minutes.", True)
 
@@ -79,11 +83,17 @@ def _refusal(message: str) -> tuple[str, str]:
         why = "a node group, pool or the cluster is at its limit, which you could raise"
         return why, "Raise the limit that the autoscaler's Event names"
     if "backoff" in message or "scale-up execution failed" in message:
-        return "a node group is backing off after a failed scale-up", "Check the cloud's quota and stock"
+        return (
+            "a node group is backing off after a failed scale-up",
+            "Check the cloud's quota and available capacity",
+        )
     if "not ready for scale-up" in message:
         return "too many nodes of a node group are not ready", "Find out why those nodes are not ready"
     if "expansion options filtered out" in message:
-        return "its expander chose none of the node groups that would do", "Check the expander's priorities"
+        return (
+            "its expander chose none of the node groups that suit the pod",
+            "Check the expander's priorities",
+        )
     return "no kind of node that it can make would suit the pod", ""
 
 
@@ -98,7 +108,8 @@ def _failed_claim(names: list[str], evidence: StatusEvidence) -> Finding | None:
         for event in reversed(evidence.events_named(kinds.NODE_CLAIM.name, None, name)):
             if event.reason in ("InsufficientCapacityError", "NodeClassNotReady"):
                 step = (
-                    "Check the cloud's quota and stock and the NodeClass, or let the NodePool use more types"
+                    "Check the cloud's quota, its available capacity and the NodeClass, "
+                    "or let the NodePool use more instance types"
                 )
                 text = f"NodeClaim {name} could not be launched: {quoted(event.message)}"
                 return Finding("NodeLaunchFailed", text, step)
@@ -131,5 +142,5 @@ def _without_driver(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
             step = (
                 f"Install the driver on {node.name}, with the pool's driver option or the installer DaemonSet"
             )
-            return Finding("DriverMissing", text, f"{step}, and see that the device plugin runs there")
+            return Finding("DriverMissing", text, f"{step}, and check that the device plugin runs there")
     return None

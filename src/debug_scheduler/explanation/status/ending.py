@@ -19,19 +19,20 @@ _REJECTIONS = {
         f"Check the node's labels. {_RESTARTED}",
     ),
     "NodePorts": ("a host port was taken", "Find which pod on the node holds the port."),
-    "TaintToleration": ("the node had a NoExecute taint", "Look at why the node has that taint."),
+    "TaintToleration": ("the node had a NoExecute taint", "Find out why the node has that taint."),
     "UnexpectedAdmissionError": (
         "the node could not allocate its devices or CPUs",
         f"Look at the node's device plugin. {_RESTARTED}",
     ),
     "TopologyAffinityError": (
         "its resources could not be aligned on NUMA nodes",
-        "Make it fit one NUMA node, or relax the kubelet's topology policy; the scheduler does not see it.",
+        "Make the pod fit one NUMA node, or relax the kubelet's topology policy. "
+        "The scheduler does not check this.",
     ),
     "SMTAlignmentError": ("it asks for part of a physical core", "Request a multiple of a core's threads."),
     "SysctlForbidden": (
         "it sets a sysctl that the node does not allow",
-        "Allow it, or select nodes that do.",
+        "Add the sysctl to the kubelet's allowedUnsafeSysctls, or select nodes that allow it.",
     ),
     "AppArmor": ("the node lacks its AppArmor profile", "Load the profile, or select nodes that have it."),
     "PodOSNotSupported": ("the node has another operating system", "Select nodes by kubernetes.io/os."),
@@ -68,7 +69,7 @@ _REJECTIONS = {
         "containers with exclusive resources use up the pod-level resources, and leave none for the others",
         "Raise the pod's spec.resources, or lower the requests of those containers.",
     ),
-    "NodeShutdown": ("the node was shutting down", "Delete it; a spot node may do this at any time."),
+    "NodeShutdown": ("the node was shutting down", "Delete the pod. A spot node can shut down at any time."),
 }
 
 
@@ -151,7 +152,10 @@ def _finished(pod: PodFacts) -> Finding:
     reason = f" ({pod.status.reason})" if pod.status.reason else ""
     headline = f"has finished: it failed on {pod.node}{reason}, and holds no room there"
     return Finding(
-        "Failed", next_step="Read its log; scheduling went well.", details=details, headline=headline
+        "Failed",
+        next_step="Read the pod's log. Scheduling was not the problem.",
+        details=details,
+        headline=headline,
     )
 
 
@@ -174,8 +178,8 @@ def _terminating(pod: PodFacts, removed: Finding | None, evidence: StatusEvidenc
     if pod.node and not pod.is_finished and evidence.node_status(pod.node).is_down:
         why = "its node is not Ready, so nothing confirms that it has stopped"
         step = (
-            "Bring the node back. Once it is surely off, delete the Node or taint it "
-            "node.kubernetes.io/out-of-service; if it still runs, that risks two writers on a volume."
+            "Bring the node back. If you are sure that it is off, delete the Node or taint it "
+            "node.kubernetes.io/out-of-service. If it still runs, two pods could then write to one volume."
         )
     elif finalizers := shaped(pod.metadata, _Finalizers).finalizers:
         why, step = f"it has the finalizer {listed(finalizers)}", "Look at the controller of that finalizer."

@@ -12,7 +12,7 @@ from debug_scheduler.objects.findings import Finding
 from debug_scheduler.reports.explanation import Explanation, PodInfo, Status
 from debug_scheduler.workloads.stateful_set import StatefulSet
 
-_NODE_TAINTED = "Look at why the node has that taint; a toleration would only delay or hide it."
+_NODE_TAINTED = "Find out why the node has that taint. A toleration would only delay or hide the problem."
 _DEVICE_TAINTED = "Look for the taint in the DeviceTaintRules, and in the ResourceSlice of the device."
 _FOR_DEVICE = "for a NoExecute taint on one of its devices"
 # By the reason of the DisruptionTarget condition: the code, what happened, and the next step.
@@ -93,7 +93,10 @@ def told_by_events(events: Sequence[Event], node: str, evidence: StatusEvidence)
 def by_kubelet(message: str, node: str, when: str = "") -> Finding:
     if low := re.search(r"low on resource: \[?([\w-]+)", message):
         why = f"because the node was low on {low[1]}"
-        step = f"Request as much {low[1]} as the pod uses: those furthest over their request go first."
+        step = (
+            f"Request as much {low[1]} as the pod uses. "
+            "The kubelet first evicts the pods that are furthest over their request."
+        )
         if low[1] in ("pids", "inodes"):
             step = f"Find what uses up the node's {low[1]}."
     elif pressure := re.search(r"had condition: \[?(\w+)", message):
@@ -102,7 +105,10 @@ def by_kubelet(message: str, node: str, when: str = "") -> Finding:
         why = "for using more local storage than its limit"
         step = "Raise its ephemeral-storage limit or the emptyDir's sizeLimit, or write less."
     elif "shutdown" in message or "shutting down" in message:
-        why, step = "because the node was shutting down", "Delete it; a spot node may do this at any time."
+        why, step = (
+            "because the node was shutting down",
+            "Delete the pod. A spot node can shut down at any time.",
+        )
     elif "critical pod" in message:
         why, step = "to admit a critical pod", "Leave room on the node for its static and critical pods."
     else:
@@ -123,7 +129,7 @@ def explain_departed(name: str, namespace: str | None, evidence: StatusEvidence)
     if finding is None or len({event.namespace for event in events}) > 1:
         return None
     namespace = events[-1].namespace
-    fate = "no longer exists" if evidence.objects.has_all(kinds.POD, namespace) else "is out of sight"
+    fate = "no longer exists" if evidence.objects.has_all(kinds.POD, namespace) else "cannot be seen"
     status = Status(code=finding.code, details=finding.details, next_step=finding.next_step)
     verdict = f"{namespace}/{name} {fate}: it {finding.headline}."
     if scaled := _scaled_below(name, namespace, evidence):
@@ -134,7 +140,7 @@ def explain_departed(name: str, namespace: str | None, evidence: StatusEvidence)
         state="ended",
         verdict=verdict,
         basis="record",
-        basis_text="A record: its Events, which usually expire after an hour.",
+        basis_text="A record from the pod's Events, which usually expire after an hour.",
         status=status,
     )
 

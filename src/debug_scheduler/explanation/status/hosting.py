@@ -33,7 +33,7 @@ def lost_node(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
 
 def _gone(pod: PodFacts, evidence: StatusEvidence) -> Finding:
     details = []
-    step = "Delete it if the control plane does not within a minute or two; a bound pod never moves."
+    step = "Delete the pod if Kubernetes has not deleted it within two minutes. A bound pod never moves."
     if bypassed := bypass(pod, evidence):
         details.append(f"No scheduler chose that node: {bypassed}.")
         step = "Correct nodeName, or replace it with a node selector."

@@ -93,8 +93,11 @@ def _overrule(
         _set_aside_the_engine(result, status, finding)
     result.verdict = f"{pod} {finding.headline}."
     is_rerun = any(part and part.basis == "reconstruction" for part in (result.ranking, result.filtering))
-    rest = " What follows on nodes is a reconstruction." if is_rerun else ""
-    result.basis, result.basis_text = "record", f"A record: the status of the pod and of what it needs.{rest}"
+    rest = " The part about nodes is a reconstruction." if is_rerun else ""
+    result.basis, result.basis_text = (
+        "record",
+        f"A record from the status of the pod and related objects.{rest}",
+    )
 
 
 def _set_aside_the_engine(result: Explanation, status: Status, finding: Finding) -> None:
@@ -102,7 +105,7 @@ def _set_aside_the_engine(result: Explanation, status: Status, finding: Finding)
     if finding.code in _SCHEDULER_ABSENT:
         if result.state == "fits":
             status.details.append(
-                f"Room is not the problem: by the rules checked here, {result.node} has it."
+                f"Room is not the problem: by the rules checked here, the pod fits on {result.node}."
             )
         elif result.filtering and not result.filtering.feasible:
             status.details.append("By the rules checked here, no node has room for it either.")
@@ -118,7 +121,7 @@ def _add_pending(result: Explanation, status: Status, pod: PodFacts, evidence: S
     if cause and not result.fixes and (failed := provisioning.immediate_failure(pod, evidence)):
         cause.text, cause.next_step = failed
         result.verdict = sentence(f"{pod} is Pending: {cause.text}")
-        result.waiting = Waiting(can_help=False, text="Only if the provisioner's error passes by itself.")
+        result.waiting = Waiting(can_help=False, text="Only if the provisioner's error is temporary.")
         return  # No autoscaler can help.
     if not status.code:
         for claim in provisioning.unbound_claims(pod, evidence):
@@ -169,6 +172,6 @@ def _add_preemption(
         manifest = evidence.objects.get(kinds.POD, name, namespace)
         if manifest and is_overdue(PodFacts(manifest), evidence):
             status.details.append(f"{victim.pod} is past its grace period, and has not gone.")
-            status.next_step = "Explain that victim, to see what holds it."
+            status.next_step = "Run explain on that victim to see why it has not stopped."
             text = "a pod that it preempted is stuck terminating"
             result.root_cause = RootCause(code="VictimStuck", text=text, next_step=status.next_step)

@@ -80,7 +80,7 @@ def _finding(
         return Finding(
             "SelectedNodeGone",
             "its claim is to be provisioned for a node that no longer exists",
-            f"Remove the annotation {SELECTED_NODE} from the claim, so that a node is chosen anew.",
+            f"Remove the annotation {SELECTED_NODE} from the claim, so that a node is chosen again.",
             headline=f"is Pending: its claim {name} is to be provisioned for {node}, which no longer exists",
         )
     chosen = f"{node} is chosen, and " if node else ""
@@ -136,9 +136,12 @@ def _controller_state(driver: str, evidence: StatusEvidence) -> list[str]:
     if not pods:
         if not evidence.objects.has_all(kinds.POD):
             return []
-        return ["No pod is named like its controller, though a managed cluster may run that out of sight."]
+        return [
+            "No pod is named like its controller, "
+            "though a managed cluster may run the controller where you cannot see it."
+        ]
     pod = next(filter(is_working, pods), pods[0])
-    return [f"{pod}, by its name the driver's controller, is {state_of(pod)}."]
+    return [f"{pod}, which is named like the driver's controller, is {state_of(pod)}."]
 
 
 def awaited_device(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:

@@ -52,11 +52,13 @@ _KNOWN = (
     (_PULL, "no space left", "ImagePull",
      "the node has no disk space for the image {image}", "Free or enlarge the node's disk."),
     (("ErrImageNeverPull",), "", "ImagePull",
-     "the image {image} is not on the node, and may not be pulled", "Load it, or change imagePullPolicy."),
+     ("the image {image} is not on the node, "
+     "and may not be pulled"), "Load the image onto the node, or change imagePullPolicy."),
     (("ImageInspectError",), "", "ImagePull",
      "the container runtime cannot inspect the image {image}", "Read the log of the node's runtime."),
     (_PULL, "RegistryUnavailable|registry is unavailable", "ImagePull",
-     "the registry of the image {image} is unavailable", "Check that the registry is up, and reachable."),
+     "the registry of the image {image} is unavailable", ("Check that the registry is up, "
+     "and that the node can reach it.")),
     (_PULL, "", "ImagePull",
      "the image {image} cannot be pulled", "Check the image's name, and that nodes reach its registry."),
     (_CREATE + _CRASH, "exec format error", "WrongPlatform",

@@ -133,7 +133,7 @@ def _slow_start(
     if init := next((c for c in pod.status.init_container_statuses[::-1] if c.state.running), None):
         headline = f"{start}, and is starting: its init container {init.name} runs. Scheduling is done"
         return Finding(
-            "Starting", next_step=f"If that lasts, read the log of {init.name}.", headline=headline
+            "Starting", next_step=f"If this continues, read the log of {init.name}.", headline=headline
         )
     is_pulling = bool(events) and events[-1].reason == "Pulling"
     doing = "its image is being pulled" if is_pulling else "its containers are being created"
@@ -142,4 +142,4 @@ def _slow_start(
         headline = f"{start}, but has not started{lasting}: {doing}. Scheduling is done"
         return Finding("NotStarted", f"placed, but not started: {doing}", f"Read {step}", headline=headline)
     headline = f"{start}, and has not started yet: {doing}. Scheduling is done"
-    return Finding("Starting", next_step=f"If that lasts, read {step}", headline=headline)
+    return Finding("Starting", next_step=f"If this continues, read {step}", headline=headline)

@@ -42,7 +42,9 @@ def untouched(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     if group := next((marks[key] for key in _GROUP_KEYS if key in marks), ""):
         details.append(f"The pod is in the group {group}, which may be waiting for members or for its queue.")
     if signs.alive or has_answered_since:
-        headline = f"is Pending: {name} runs, but has said nothing of it{evidence.lasting(pod.created)}"
+        headline = (
+            f"is Pending: {name} runs, but has reported nothing about it{evidence.lasting(pod.created)}"
+        )
         cause = f"{name} runs, but has not answered"
         step = (
             f"Read the log of {name}: it may have a backlog, lack a permission, or be holding the pod back."
@@ -83,12 +85,12 @@ def _unserved(pod: PodFacts, waited: str, evidence: StatusEvidence) -> Finding:
     if name == DEFAULT:
         step = _look_at(name)
     elif meant := probably_meant(name, evidence):
-        step = f"Set schedulerName to {meant}, which was probably meant."
+        step = f"Set schedulerName to {meant}, which is probably what you meant."
     else:
         step = f"Run a scheduler with a profile named {name}, or remove schedulerName to use the default one."
-    details = [f"No pod in sight has been placed or turned down by {name}."]
+    details = [f"No pod that we can see has been placed or rejected by {name}."]
     if read := [kind.name for kind in (kinds.LEASE, kinds.EVENT) if evidence.objects.all(kind)]:
-        details.append(f"No {' or '.join(read)} bears its name.")
+        details.append(f"No {' or '.join(read)} has its name.")
     cause = f"nothing shows that the scheduler {name} runs"
     return Finding(
         "NoScheduler",
@@ -119,7 +121,7 @@ def scheduler_error(pod: PodFacts) -> Finding | None:
         where, step = f" from the {refuser[1]} {refuser[2]}", f"Look at the {refuser[1]} {refuser[2]}."
     elif "is forbidden" in message:
         where, step = (
-            " for want of a permission",
+            " because it lacks a permission",
             f"Give {pod.scheduler} the permission that the error names.",
         )
     else:

@@ -60,7 +60,7 @@ def preemption_of(victim: PodFacts | None, event: Event | None, evidence: Status
     if preemptor:
         details = _reasons(victim, preemptor, node)
     elif event and (names := preemptor_named(event)):
-        details = [f"The preemptor ({min(names)}) is gone, or out of sight."]
+        details = [f"The preemptor ({min(names)}) is gone, or cannot be seen."]
     else:
         details = []
     return Finding("Preempted", next_step=_NEXT_STEP, details=details, node=node, headline=headline)
@@ -85,7 +85,7 @@ def _nominated_preemptor(victim: PodFacts, evidence: StatusEvidence) -> PodFacts
 
 def _reasons(victim: PodFacts | None, preemptor: PodFacts, node: str) -> list[str]:
     against = f", against this pod's {victim.priority}" if victim else ""
-    reasons = [f"{preemptor} fitted on no node, and has priority {preemptor.priority}{against}."]
+    reasons = [f"{preemptor} did not fit on any node, and has priority {preemptor.priority}{against}."]
     summary = read_summary(preemptor.annotations)
     if summary and (choice := summary.preemption) and choice.node == node:
         reasons.append(choice.why_node)
@@ -124,7 +124,10 @@ def past_preemption(pod: PodFacts, cluster: Cluster, evidence: StatusEvidence) -
         text=f"It preempted {who}{of_priority} on {node}{breaking}.",
         node=node,
         victims=[Victim(pod=name, priority=priorities[name]) for name in names if name in priorities],
-        why_victims=f"Only pods below its priority ({pod.priority}) could go, and only those in its way.",
+        why_victims=(
+            f"Only pods with a priority below {pod.priority} could be evicted, "
+            "and only those that were in its way."
+        ),
         why_node=choice.why_node,
         broken_budgets=sorted(budgets) if is_certain else [],
         candidates=choice.candidates,

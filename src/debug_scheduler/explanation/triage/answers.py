@@ -59,7 +59,7 @@ def triage(evidence: Evidence, namespace: str = "", selector: Selector = EVERYTH
     gaps = _gaps(evidence, namespace, needs_others=bool(stuck.findings))
     notes = []
     if stuck.unready:
-        notes.append(f"{counted(stuck.unready, 'other pod')} not ready, with nothing seen in the way.")
+        notes.append(f"{counted(stuck.unready, 'other pod')} not ready, and we see nothing that blocks them.")
     if foreseen := sum(Ref.of(pod) in evidence.foreseen for pod in pods) if evidence.foreseen else 0:
         notes.append(f"{counted(foreseen, 'pod')} from the files would be placed.")
     return Triage(
@@ -116,7 +116,7 @@ def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
         idle_rules=evidence.idle_rules(list(filter(node_of, progress.active))) if is_spread else [],
         pod=evidence.explain(first) if first else None,
         unseen=list(map(str, gaps)),
-        notes=["No controller has reported on it, so this is what would happen."]
+        notes=["It has no status yet, so this is a prediction."]
         if is_foreseen and not evidence.is_observed(workload)
         else [],
     )
@@ -272,4 +272,4 @@ def _standing(
         return "fits", f"fits: {counts}"
     if replicas.ready >= replicas.desired:
         return "healthy", f"is healthy: {counts}"
-    return "progressing", f"has {counts}, and nothing was seen in the way of the rest"
+    return "progressing", f"has {counts}, and we see nothing that blocks the rest"

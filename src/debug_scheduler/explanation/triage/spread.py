@@ -79,9 +79,9 @@ def _rules(evidence: Evidence, pod: Manifest) -> Iterator[str]:
             whom = "its own" if selects_itself(term) else "certain other"
             yield f"Its {name} {force} a {domain(term)} {word} {whom} pods."
     if spec.get("affinity", {}).get("nodeAffinity", {}).get(PREFERRED):
-        yield "Its preferred node affinity draws it to some nodes."
+        yield "Its preferred node affinity favors some nodes."
     if not any(each.get("resources", {}).get("requests") for each in (spec, *spec["containers"])):
-        yield "It requests nothing, so its pods hardly make a node look fuller."
+        yield "Its pods have no requests, so they barely lower a node's score for the next pod."
     if not constraints:
         parent = evidence.ownership.parent(pod)
         if parent and kinds.BY_NAME.get(parent.kind) not in kinds.WATCHED:  # The scheduler knows no selector.

@@ -162,7 +162,9 @@ class PodAsker:
                 text = f"it runs before the release creates the {what}"
                 return Finding("MissingConfig", text, f"Make the {kind} a hook too")
             if maker := maker_of(needed, self._written):
-                self.unchecked[f"the {what}"] = f"it does not exist yet, and {maker} is taken to create it"
+                self.unchecked[f"the {what}"] = (
+                    f"it does not exist yet, and we assume that {maker} creates it"
+                )
                 continue
             text = f"it needs the {what}, which will not exist in the namespace {ref.namespace}"
             return Finding("MissingConfig", text, f"Create the {kind}, or correct its name in {ref}")

@@ -34,7 +34,7 @@ _OF_SEARCH = (CANNOT_ALLOCATE.code, INVALID_POOLS.code, TIMED_OUT.code)
 _CAUSES_NAMED = 4
 _ADVICE = {
     State.UNPUBLISHED: "look at the driver {}, which has not published all its ResourceSlices",
-    State.INVALID: "have the driver {} correct its ResourceSlices",
+    State.INVALID: "check the driver {}, whose ResourceSlices are invalid",
     State.TAINTED: "find out from the driver {} why it tainted them",
     State.GATED: "use a version or a feature gate that allocates these devices of {}",
 }
@@ -79,7 +79,11 @@ class DevicesDiagnosis(Diagnosis):
         reach = np.array(
             [all(where.matches(n.name, n.labels) for _, where in pinned) for n in nodes], np.bool_
         )
-        place = f"on {self.case.places.described(reach)}" if reach.any() else "where no node reaches them all"
+        place = (
+            f"on {self.case.places.described(reach)}"
+            if reach.any()
+            else "where no single node can use them all"
+        )
         return f"its devices are already allocated {place}"
 
     def account(self, reasons: Sequence[Reason], nodes: Mask, where: str) -> Account:
@@ -150,7 +154,10 @@ class DevicesDiagnosis(Diagnosis):
             return NodeFinding(list(self._given_up()))
         if reason.code == CLAIM_LEFT_OVER.code:
             return NodeFinding(
-                [f"claim {claim.metadata.name} is left from an earlier try" for claim in fitting.leftovers]
+                [
+                    f"claim {claim.metadata.name} is left from an earlier attempt"
+                    for claim in fitting.leftovers
+                ]
             )
         if reason.code == ALLOCATED_ELSEWHERE.code:
             far = [claim for claim, where in fitting.pinned if not where.matches(node.name, node.labels)]
@@ -180,7 +187,7 @@ class DevicesDiagnosis(Diagnosis):
 
     def clears(self, reason: Reason, row: int) -> str | None:
         if reason.code == ALLOCATED_ELSEWHERE.code and any(self._given_up()):
-            return "the claim is allocated afresh, and its devices then become ready"
+            return "the claim is allocated again, and its devices then become ready"
         if reason.code not in (CANNOT_ALLOCATE.code, INVALID_POOLS.code) or self._fitting is None:
             return reason.clears
         if (would_fit := self._fitting.would_fit_if_all_were_free(self.nodes.nodes[row])) is not False:

@@ -26,7 +26,8 @@ class Missing:
     def no_class(self, name: str) -> Account:
         remark = f", though {alike} does" if (alike := nearest(name, self.classes)) else ""
         return Account(
-            f"the device class {name} does not exist{remark}", "install the driver that brings that class"
+            f"the device class {name} does not exist{remark}",
+            "install the driver that creates that DeviceClass",
         )
 
     def no_device(self, option: Option, where: str) -> Account:

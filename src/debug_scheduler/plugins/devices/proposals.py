@@ -27,7 +27,11 @@ class DeviceChanges:
                 if wanted["deviceClassName"] == old:
                     wanted["deviceClassName"] = new
 
-        gives_up = "" if is_typo else f"The devices of class {new} may not be what {old} was to give."
+        gives_up = (
+            ""
+            if is_typo
+            else f"The devices of class {new} may differ from those that {old} was meant to provide."
+        )
         proposal = Proposal(f"change the class from {old} to {new}", SLIGHT, gives_up=gives_up)
         return self._of_claim(claim, edit, proposal)
 

@@ -47,16 +47,16 @@ from debug_scheduler.plugins.inter_pod_affinity.proposals import (
 NO_PEER = unresolvable(
     "PodAffinity",
     "node(s) didn't match pod affinity rules",
-    "no pod it must be near",
+    "pod affinity not met",
     "a pod it must be near is placed",
 )
 RIVAL = unschedulable(
-    "PodAntiAffinity", "node(s) didn't match pod anti-affinity rules", "near a pod it must avoid"
+    "PodAntiAffinity", "node(s) didn't match pod anti-affinity rules", "pod anti-affinity not met"
 )
 UNWELCOME = unschedulable(
     "ExistingPodAntiAffinity",
     "node(s) didn't satisfy existing pods anti-affinity rules",
-    "kept away by other pods",
+    "other pods' anti-affinity",
 )
 _TERMS_NAMED = 5
 
@@ -94,7 +94,9 @@ class PodAffinityDiagnosis(Diagnosis):
             if term := next((each for each in terms if not self._nearby(each)[nodes].any()), None):
                 return self._without_peer(term, where)
             selectors = listed([str(each.selector) for each in terms])
-            return Account(f"it must be near one pod with {selectors} at once, and there is none by {where}")
+            return Account(
+                f"it must be near one pod with {selectors} at once, and there is none on or near {where}"
+            )
         if RIVAL.code not in codes or not (term := next(iter(self._rivals(row)), None)):
             return Account(f"other pods' anti-affinity keeps it off {where}")
         unit, workload = unit_of(term.topology_key), self.case.workload
@@ -114,9 +116,9 @@ class PodAffinityDiagnosis(Diagnosis):
     def _without_peer(self, term: PodTerm, where: str) -> Account:
         needs, query = f"it must be near a pod with {term.selector}", query_of(self.cluster, term)
         if not self.nodes.label(term.topology_key).present.any():
-            return Account(f"{needs}, going by the label {term.topology_key}, which no node has")
+            return Account(f"{needs}, but no node has its topologyKey {term.topology_key}")
         if self._peers(query):
-            return Account(f"{needs}, and there is none by {where}")
+            return Account(f"{needs}, and there is none on or near {where}")
         if namespaces := self._elsewhere(term):
             return Account(
                 f"{needs}, but looks in the wrong namespace: such pods are in {listed(namespaces)}"
@@ -125,7 +127,7 @@ class PodAffinityDiagnosis(Diagnosis):
             return Account(f"{needs}, and {name} is itself Pending", shell_words("explain", name))
         if slip := self._misspelt(term):
             return Account(f"{needs}, but the pods have {slip[0]}={slip[2]}")
-        return Account(f"{needs}, and none is placed", "start such a pod first")
+        return Account(f"{needs}, and none is placed", "start a pod with those labels first")
 
     def _pending(self, query: PodQuery) -> Iterator[str]:
         for other in self.case.objects.all(kinds.POD):

@@ -39,7 +39,7 @@ def preferring(side: str, written: Manifest, term: PodTerm) -> Proposal:
 
     what, loss = ("affinity for", "apart") if side == "podAffinity" else ("anti-affinity to", "together")
     text = f"make the {what} {term.selector} by {term.topology_key} preferred, not required"
-    return Proposal(text, MODERATE + 1, edit, gives_up=f"They may then end up {loss}.")
+    return Proposal(text, MODERATE + 1, edit, gives_up=f"The pods may then end up {loss}.")
 
 
 def spreading_instead(written: Manifest, term: PodTerm) -> Proposal:
@@ -64,7 +64,7 @@ def scaling(workload: OwningWorkload, replicas: int) -> Proposal:
         ObjectEdit(workload.manifest, setting("spec", replicas=replicas)),
         workload.manifest["spec"]["replicas"],
     )
-    gives_up = f"It then has {replicas} replicas, not {before}."
+    gives_up = f"The workload then has {replicas} replicas, not {before}."
     return Proposal(f"scale {workload} to {replicas}", MODERATE + 1, objects=(edit,), gives_up=gives_up)
 
 
@@ -74,7 +74,10 @@ def unlabelling(key: str, value: str) -> Proposal:
         DRASTIC,
         lambda manifest: manifest["metadata"]["labels"].pop(key, None),
         # It could be edited in place, but kube-scheduler would not try the pod again for five minutes.
-        gives_up="It would then run beside pods that ask to be kept from it, and Services could lose it.",
+        gives_up=(
+            "The pod would then run beside pods that ask to avoid it, "
+            "and Services that select that label would lose it."
+        ),
     )
 
 

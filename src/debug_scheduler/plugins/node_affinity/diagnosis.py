@@ -129,7 +129,7 @@ class NodeAffinityDiagnosis(Diagnosis):
             return Account(f"{asks} {rule}, but the nodes have {corrected}")
         if rule.key in (HOSTNAME, NAME_FIELD) and not self._meeting(rule).any():
             return Account(
-                f"{asks} the node {listed(rule.values)}, which does not exist", "name a node that does"
+                f"{asks} the node {listed(rule.values)}, which does not exist", "name a node that exists"
             )
         if self._meeting(rule).any():
             return Account(f"{asks} {rule}, which no node has together with the rest of its rules")
@@ -168,7 +168,7 @@ class NodeAffinityDiagnosis(Diagnosis):
                 in_use = f"; the values in use are {listed(values, most=5)}" if values else ""
                 yield f"No node has the label {rule if values else rule.key}{in_use}."
             if self._is_from_class(rule):
-                yield "Admission adds it from the RuntimeClass, so dropping it from the pod does nothing."
+                yield "Admission adds it from the RuntimeClass, so removing it from the pod has no effect."
             elif self._is_injected(rule):
                 yield f"{rule} is not in the template of {self.case.workload}: a webhook may add it."
 
@@ -191,7 +191,7 @@ class NodeAffinityDiagnosis(Diagnosis):
         if current_name(rule.key) not in (OS, ARCH):  # The image would not run there.
             is_shunning = rule.operator in ("NotIn", "DoesNotExist")
             which = f"that it avoids by their label {rule.key}" if is_shunning else f"without {rule}"
-            gives_up = f"It may then run on nodes {which}."
+            gives_up = f"The pod may then run on nodes {which}."
             yield replace(self._replacing(rule, None, f"drop {rule}", MODERATE), gives_up=gives_up)
 
     def _replacing(self, rule: Requirement, new: Requirement | None, text: str, cost: int) -> Proposal:
@@ -206,7 +206,7 @@ class NodeAffinityDiagnosis(Diagnosis):
         # A pod that exists keeps what its class gave it, so it is made anew without.
         class_edit = ObjectEdit(runtime, lambda manifest: edit({"spec": manifest["scheduling"]}))
         text = f"{text} {place} RuntimeClass {runtime['metadata']['name']}"
-        caution = "That holds for every new pod of the class."
+        caution = "This affects every new pod of the RuntimeClass."
         return Proposal(text, cost, readmit=edit, objects=(class_edit,), caution=caution)
 
 
@@ -224,7 +224,10 @@ def _providing(rule: Requirement, node: Node) -> Iterator[Proposal]:
         yield Proposal("", SLIGHT, new_nodes=NewNodes(node.name, tuple(labels.items())))
     elif not _is_fact(rule.key) and rule.key != NAME_FIELD and rule.key not in node.labels:
         edit = ObjectEdit(manifest_of(node), setting("metadata", "labels", **{rule.key: value}))
-        caution = "Only if the node has what the label promises. Give it to the pool, for later nodes."
+        caution = (
+            "Do this only if the label is true of the node. Set it on the node pool too, "
+            "so that new nodes get it."
+        )
         yield Proposal(
             f"label {node.name} with {rule.key}={value}", MODERATE, objects=(edit,), caution=caution
         )

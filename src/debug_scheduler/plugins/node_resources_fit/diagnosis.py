@@ -121,7 +121,7 @@ class FitDiagnosis(Diagnosis):
             return self._missing(resource, nodes, f"no node offers {resource}")
         asks = f"it asks for {amount(resource, request)} {resource}"
         if slip := self._slip(resource):
-            return Account(f"{asks}, more than any node has: {slip[1]} was probably meant")
+            return Account(f"{asks}, more than any node has: you probably meant {slip[1]}")
         if not largest:
             return self._missing(resource, nodes, f"there is no {resource} on {where}")
         most = amount(resource, largest) + (" per node" if nodes.sum() > 1 else "")
@@ -182,7 +182,8 @@ class FitDiagnosis(Diagnosis):
         if _requests_nothing(self.pod) and alike[1:]:
             yield (
                 f"It requests no cpu or memory, like {len(alike):,} other pods on that node. "
-                "The scheduler goes by requests, not by use, so such pods can gather. Give them requests."
+                "The scheduler goes by requests, not by use, so such pods can pile up on one node. "
+                "Give them requests."
             )
 
     def _share(self, pod: Pod, resource: str) -> str:

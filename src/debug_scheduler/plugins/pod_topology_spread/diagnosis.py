@@ -69,9 +69,9 @@ class SpreadDiagnosis(Diagnosis):
         if skew.labelled[row]:
             return Account(f"{whose} spread over {key} would be too uneven on {where}")
         if corrected := self._corrected(key):
-            return Account(f"{whose} spread goes by {key}, but the nodes have {corrected}")
+            return Account(f"{whose} spread uses the topologyKey {key}, but the nodes have {corrected}")
         return Account(
-            f"{whose} spread goes by the label {key}, which is missing on {where}",
+            f"{whose} spread uses the label {key}, which is missing on {where}",
             f"label the nodes with {key}",
         )
 
@@ -115,15 +115,21 @@ class SpreadDiagnosis(Diagnosis):
             return ""
         nodes = [self.nodes.nodes[row] for row in rows]
         domains = list(dict.fromkeys(n.name if key == HOSTNAME else f"{key}={n.labels[key]}" for n in nodes))
-        text = f"The spread's minimum is held at {skew.lowest} by {listed(domains)}"
+        text = f"The skew is measured from the {skew.lowest} matching pods in {listed(domains)}"
         where = "" if key == HOSTNAME else f" ({self.case.places.described(emptiest)})"
         wanted = wanted_by(self.nodes, self.pod)
         if all(node.unschedulable for node in nodes):
-            return f"{text}{where}: cordoned, yet counted."
+            return f"{text}{where}. Cordoned nodes still count."
         if forbidden_by_taints(self.nodes, self.pod.spec.tolerations)[rows].all():
-            return f"{text}{where}: tainted against the pod, yet counted unless nodeTaintsPolicy is Honor."
+            return (
+                f"{text}{where}. Nodes with a taint that the pod does not tolerate still count, "
+                "unless nodeTaintsPolicy is Honor."
+            )
         if wanted is not None and not wanted[rows].any():
-            return f"{text}{where}: not selected by the pod, yet counted as nodeAffinityPolicy is Ignore."
+            return (
+                f"{text}{where}. Nodes that the pod does not select still count, "
+                "because nodeAffinityPolicy is Ignore."
+            )
         return f"{text}{where}."
 
     def proposals(self, reason: Reason, row: int) -> Iterator[Proposal]:

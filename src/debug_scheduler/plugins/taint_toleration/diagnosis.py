@@ -100,7 +100,7 @@ class TaintsDiagnosis(Diagnosis):
         is_others = cache(
             lambda taint: not (passing_taint(taint.key) or self._is_asked_for(taint) or self._is_new(taint))
         )
-        return Confinement(self._having(is_others), "taints that keep them for other pods", BY_OTHERS)
+        return Confinement(self._having(is_others), "taints that reserve them for other pods", BY_OTHERS)
 
     def account(self, reasons: Sequence[Reason], nodes: Mask, where: str) -> Account:
         rows_of: dict[Taint, list[int]] = {}
@@ -142,13 +142,13 @@ class TaintsDiagnosis(Diagnosis):
         text = f"it does not tolerate the {which} of {where}"
         if all(map(_serverless, taints)):
             return Account(
-                f"the taint {taints[0]} keeps {where} for the pods that a service puts there",
+                f"the taint {taints[0]} reserves {where} for pods that the cloud's service puts there",
                 _serverless(taints[0]),
             )
         if how := near_miss(self.pod.spec.tolerations, taints[0]):
             return Account(f"{text}: {how}")
         if all(taint.key in CONTROL_PLANE_TAINTS for taint in taints):
-            advice = "add a worker node; on a cluster that is to stay this small, take the taint off"
+            advice = "add a worker node. If the cluster should stay this small, remove the taint"
             return Account(text, advice)
         return Account(text)
 
@@ -159,15 +159,15 @@ class TaintsDiagnosis(Diagnosis):
         if not (remover := _known(taint).remover):
             return ""
         if found := self._troubles(taint, row):
-            return f"look at what should take {taint.key} off: {found[0]}"
+            return f"check the component that should remove {taint.key}: {found[0]}"
         if is_unseen(self.case.objects, _known(taint).pods):
             if self._lacks_network(row):
-                return "install a network plugin, as no pod is named like one"
+                return "install a network plugin, since no pod seems to belong to one"
             if _known(taint).is_starting:
-                return f"check that {remover} is installed, as no pod is named like it"
+                return f"check that {remover} is installed, since no pod seems to belong to it"
         return (
             _known(taint).step
-            or f"wait for {taint.key} to be taken off by {remover}; if it stays, look there"
+            or f"wait for {remover} to remove {taint.key}. If the taint stays, check that component"
         )
 
     def idle_rules(self) -> Iterator[IdleRule]:
@@ -177,7 +177,7 @@ class TaintsDiagnosis(Diagnosis):
         details = []
         for taint in self._taints(row):
             if known := passing_taint(taint.key):
-                fate = f"it is taken off by {known.remover}" if known.remover else "the node is going away"
+                fate = f"it is removed by {known.remover}" if known.remover else "the node is going away"
                 details += [f"has the taint {taint}: {fate}", *self._troubles(taint, row)]
             else:
                 details.append(f"has the taint {taint}")
@@ -222,9 +222,9 @@ class TaintsDiagnosis(Diagnosis):
             edit = ObjectEdit(manifest_of(node), partial(remove_taint, taint.key))
             gives_up = "Any pod may then run beside the control plane."
             yield Proposal(
-                f"take the taint {taint} off {node.name}", MODERATE, objects=(edit,), gives_up=gives_up
+                f"remove the taint {taint} from {node.name}", MODERATE, objects=(edit,), gives_up=gives_up
             )
-        gives_up = "Every node has that taint, so find out first what it keeps them for."
+        gives_up = "Every node has that taint, so first find out why it was set."
         yield replace(_tolerating(taint), cost=DRASTIC, gives_up=gives_up)
 
     def _mending(self, node: Node, taint: Taint) -> Iterator[Proposal]:
@@ -233,7 +233,7 @@ class TaintsDiagnosis(Diagnosis):
             absence = absence_from(self.case.objects, agent, node)
             for proposal in absence.tolerating() if absence else ():
                 result = ObjectEdit(manifest_of(node), partial(remove_taint, taint.key), "consequence")
-                assumes = f"its pod then takes {taint.key} off"
+                assumes = f"its pod then removes {taint.key}"
                 yield replace(proposal, objects=(*proposal.objects, result), assumes=assumes)
 
 

@@ -118,7 +118,7 @@ class ClaimsDiagnosis(Diagnosis):
             return super().account(reasons, nodes, where)
         reach, claim = confining[0], confining[0].claim
         if claim.is_bound and reach.nodes.any():
-            return Account(f"its volume is {self._place(reach)}, out of reach of {where}")
+            return Account(f"its volume is {self._place(reach)}, which cannot be reached from {where}")
         if claim.is_bound and HOSTNAME in reach.values:
             return self._without_host(reach)
         if claim.is_bound:
@@ -128,17 +128,17 @@ class ClaimsDiagnosis(Diagnosis):
             return too_little_storage(self.case, claim, self._spoken(claim.metadata.name), nodes, where)
         storage_class = self.cluster.get(StorageClass, claim.class_name)
         if storage_class and storage_class.provisions:
-            return Account(f"the class {claim.class_name} makes no volumes for {where}")
+            return Account(f"the class {claim.class_name} cannot provision volumes for {where}")
         text = f"no free volume suits {self._spoken(claim.metadata.name)} on {where}"
         return Account(
-            text + (self._nearest_miss(claim) or ", and its class makes none"),
+            text + (self._nearest_miss(claim) or ", and its class does not provision volumes"),
             f"create a PersistentVolume with {wish} there",
         )
 
     def _without_host(self, reach: ClaimReach) -> Account:
         """Nothing tells a node that has gone from a name that was always wrong."""
         text = f"its volume is {self._place(reach)}"
-        anew = "make the PersistentVolume anew with the right hostname, keeping its data with Retain"
+        anew = "set the reclaim policy to Retain, then recreate the PersistentVolume with the right hostname"
         for name in sorted(reach.values[HOSTNAME] & self.nodes.row_of.keys()):
             label = self.nodes.nodes[self.nodes.row_of[name]].labels.get(HOSTNAME)
             if label and label != name:
@@ -156,7 +156,7 @@ class ClaimsDiagnosis(Diagnosis):
         """A clause on the volume that was probably meant, unnamed so that replicas agree."""
         volumes = self._candidates(claim)
         if any(each.status.phase == "Released" and not shortfall(each, claim) for each in volumes):
-            return ": a volume that would do is Released, and still names a deleted claim"
+            return ": a suitable volume is Released, and still names a deleted claim"
         causes = {shortfall(each, claim) for each in volumes}
         if len(causes) == 1 and (cause := causes.pop()):
             return f": {'each' if volumes[1:] else 'the only'} candidate {cause}"
@@ -176,7 +176,7 @@ class ClaimsDiagnosis(Diagnosis):
             )
         if claim.is_bound or claim.status.phase == "Lost":
             return Account(
-                f"{spoken} has lost its volume", "restore the PersistentVolume, or make the claim anew"
+                f"{spoken} has lost its volume", "restore the PersistentVolume, or recreate the claim"
             )
         storage_class = self.cluster.get(StorageClass, claim.class_name)
         if (
@@ -195,13 +195,13 @@ class ClaimsDiagnosis(Diagnosis):
             )
         if storage_class is None:
             return Account(
-                f"the storage class {claim.class_name} of {spoken} does not exist",
+                f'the storage class "{claim.class_name}" of {spoken} does not exist',
                 f"create the class {claim.class_name}",
             )
         if waits_for_consumer(self.cluster, claim):  # So it is not the pod's to use.
             return Account(cause, "delete the claim that an earlier pod of that name left")
         return Account(
-            f"{storage_class.provisioner} has made no volume for {spoken}",
+            f"{storage_class.provisioner} has not provisioned a volume for {spoken}",
             f"look at the provisioner {storage_class.provisioner}, and at the claim's Events",
         )
 

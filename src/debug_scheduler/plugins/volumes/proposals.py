@@ -84,17 +84,19 @@ class VolumeChanges:
             yield self._using(
                 name,
                 Proposal(
-                    f"make claim {self._name} anew with the class {name}",
+                    f"recreate claim {self._name} with the class {name}",
                     SLIGHT,
                     objects=(edit,),
-                    gives_up="" if meant else f"The volume then lacks whatever {wanted} was to give it.",
+                    gives_up=""
+                    if meant
+                    else f"The volume then lacks the settings that the class {wanted} was meant to provide.",
                     caution=f"The claim has no data yet.{self._pods_stay}",
                 ),
             )
             copy = ObjectEdit(self._class_manifest(name), partial(_renamed, wanted), "copy")
-            caution = f"Change its parameters first to what the name {wanted} promises."
+            caution = f"First set the parameters that the name {wanted} implies."
             proposal = Proposal(
-                f"create the class {wanted}, from {name}", MODERATE, objects=(copy,), caution=caution
+                f"create the class {wanted} as a copy of {name}", MODERATE, objects=(copy,), caution=caution
             )
             yield self._using(name, proposal, made_as=wanted)
 
@@ -135,7 +137,7 @@ class VolumeChanges:
         name, volume = self._claim.class_name, self._claim.spec.volume_name
         if name not in self._classes or not self._classes[name].provisions or self._is_in_use():
             return
-        edits, text = [], f"make claim {self._name} anew, with an empty volume"
+        edits, text = [], f"recreate claim {self._name} with an empty volume"
         if not self._classes[name].waits_for_consumer:  # Or the new volume might be just as far away.
             model, name = self._class_manifest(name), f"{name}-late"
             edits = [ObjectEdit(model, partial(_renamed, name, volumeBindingMode=_LATE), "copy")]

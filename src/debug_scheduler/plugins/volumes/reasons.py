@@ -49,7 +49,7 @@ WRONG_ZONE = unresolvable("VolumeZoneConflict", "node(s) had no available volume
 NO_VOLUME = unresolvable(
     "NoVolumeToBind",
     "node(s) didn't find available persistent volumes to bind",
-    "no volume to be had",
+    "no volume available",
     "a matching volume appears",
 )
 NO_ROOM = unresolvable(

@@ -36,7 +36,7 @@ class MissingClass(InvalidManifest):
         self.kind, self.name, self.field = kind, name, field
         self.known = [key_of(each)[1] for each in known]
         hint = suggestion(name, self.known) or "; add its manifest"
-        super().__init__(f"there is no {kind.name} named {name}{hint}", "spec", field)
+        super().__init__(f'{kind.name} "{name}" does not exist{hint}', "spec", field)
 
 
 class OutsideLimitRange(InvalidManifest):

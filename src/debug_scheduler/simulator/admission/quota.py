@@ -126,7 +126,9 @@ class Quotas:
                 # The later pods may run into a limit that the first one does not.
                 totals = {n: used[n] + needed[n] * max(missing, 1) for n in sorted(hard) if needed.get(n)}
                 enough = {n: quota_amount(n, total) for n, total in totals.items() if total > hard[n]}
-                cause = Finding("QuotaExceeded", f"the quota {quota.name} has no room: {'; '.join(excesses)}")
+                cause = Finding(
+                    "QuotaExceeded", f'the quota "{quota.name}" has no room: {"; ".join(excesses)}'
+                )
                 return raising_quota(cause, Ref.of(quota.manifest), quota.manifest, enough)
         return None
 

@@ -263,7 +263,7 @@ class _Applying:
                 continue
             if is_update(each.before) and applied_fields(each.before, is_stripped=store.is_stripped) is None:
                 yield (
-                    f"{each.ref} is taken to keep its {replicas:,} replicas. It drops to 1 if an earlier "
+                    f"We assume that {each.ref} keeps its {replicas:,} replicas. It drops to 1 if an earlier "
                     "release set spec.replicas, which the input does not say."
                 )
 

@@ -23,7 +23,8 @@ def claim_trouble(claim: Manifest, age: float) -> Finding | None:
         return Finding(
             "NodeLaunchFailed",
             f"{name} could not be launched{quoted}",
-            "Check the cloud's quota and stock and the NodeClass, or let the NodePool use more types",
+            "Check the cloud's quota, its available capacity and the NodeClass, "
+            "or let the NodePool use more instance types",
         )
     if not step or age <= PROVISION_SECONDS:
         return None
@@ -41,7 +42,7 @@ def claim_trouble(claim: Manifest, age: float) -> Finding | None:
     return Finding(
         "NodeNotInitialized",
         f"{name} became {node}, which never finished starting{quoted}",
-        steps.get(found.get("reason", ""), f"Look at the DaemonSet that should take that taint off {node}"),
+        steps.get(found.get("reason", ""), f"Check the DaemonSet that should remove that taint from {node}"),
     )
 
 

@@ -98,7 +98,7 @@ def _conflict(pool: Pool, wish: Wish, key: str) -> str:
     if not asked:
         return f"has requirements that no node can meet: {listed(own)}"
     if key == HOSTNAME:
-        return "cannot make the very node that the pod names"
+        return "cannot create the specific node that the pod names"
     if key in pool.labels or own:
         has = (
             f"labels its nodes {key}={pool.labels[key]}" if key in pool.labels else f"requires {listed(own)}"

@@ -281,9 +281,9 @@ def doubt_about(request: Request, offer: Offer) -> str:
 def ignores(pool: Pool, pod: Pod) -> str:
     """Returns why the pool's autoscaler does not look at the pod, if it does not."""
     if pool.is_karpenters and pod.spec.device_claims:
-        return "takes no pod that has ResourceClaims"
+        return "does not add nodes for pods that have ResourceClaims"
     if not pool.is_karpenters and pod.priority < _LOWEST_PRIORITY:
-        return f"by default grows for no pod whose priority is below {_LOWEST_PRIORITY}"
+        return f"by default does not grow for a pod whose priority is below {_LOWEST_PRIORITY}"
     return ""
 
 

@@ -62,7 +62,10 @@ class Pins:
         if not is_safe and (_keeps_data(pod) if pool else has_local_data(pod.manifest)):
             return Finding("LocalData", f"{pod} keeps data in an emptyDir")
         if pool and not is_safe and pod.namespace == "kube-system" and not self._run.budgets.covering(pod):
-            text = f"cluster-autoscaler by default spares {pod}, a kube-system pod with no disruption budget"
+            text = (
+                f"cluster-autoscaler by default does not evict {pod}, "
+                "a kube-system pod with no disruption budget"
+            )
             return Finding("SystemPod", text)
         return None
 

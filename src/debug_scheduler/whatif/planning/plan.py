@@ -67,7 +67,9 @@ def plan(
         result.added_nodes = verdict.added_nodes
         headline = _growth(result, is_autoscaled=bool(start.supply))
     unsure = [
-        f"we cannot tell whether every node comes: {each.doubt}" for each in result.added_nodes if each.doubt
+        f"we cannot tell whether every node will be added: {each.doubt}"
+        for each in result.added_nodes
+        if each.doubt
     ]
     sentences = [*unsure[:1], headline, *doubts(result.unchecked, result.absent_kinds)]
     result.headline = " ".join(f"{capitalised(each)}." for each in sentences)
@@ -135,7 +137,7 @@ def _node(name: str, places: dict[str, Place], pods: dict[str, int], pin: Findin
 def _growth(result: Plan, *, is_autoscaled: bool) -> str:
     left = sum(each.count for each in result.unhelped)
     names = list(dict.fromkeys(name_of(each) for each in result.unhelped if each.count))
-    unhelped = "no node will come for" if is_autoscaled else "no new node would help"
+    unhelped = "no node will be added for" if is_autoscaled else "no new node would help"
     parts = [
         *additions(result.added_nodes),
         *[f"{unhelped} {counted(left, 'pod')} of {listed(names)}"] * bool(names),

@@ -114,7 +114,7 @@ def _by_packing(
         elif failed := packing.empty(run, name):
             packing.take_back()
             is_own = any(each.uid == failed[0].uid for each in movable[name])
-            moved = "" if is_own else ", moved there from a node that goes,"
+            moved = "" if is_own else ", which was moved there from another removed node,"
             text = f"{failed[0]}{moved} fits on no other node that stays: {_why_not(failed[1])}"
             pins[name] = Finding("NoOtherNode", text)
         else:
