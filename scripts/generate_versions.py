@@ -1,4 +1,4 @@
-"""Write the tables of docs/versions.md from the code: python -m scripts.generate_versions"""
+"""Write the tables of docs/reference/version-differences.md: python -m scripts.generate_versions"""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from debug_scheduler.model.features import DIFFERENCES, VersionDifference
 from debug_scheduler.model.gates import HISTORY
 from debug_scheduler.model.version import NEWEST
 
-PAGE = Path(__file__).parent.parent / "docs/versions.md"
+PAGE = Path(__file__).parent.parent / "docs/reference/version-differences.md"
 
 
 def span(each: VersionDifference) -> str:

@@ -32,7 +32,7 @@ def test_every_reason_in_the_source_is_declared_and_documented():
     source = "".join(path.read_text() for path in (package / "plugins").rglob("*.py"))
     made = set(re.findall(r'(?:unschedulable|unresolvable|_condition)\(\s*"(\w+)', source))
     assert len(made) > 30 and made <= CODES
-    manual = (package.parents[1] / "docs" / "plugins.md").read_text()
+    manual = (package.parents[1] / "docs" / "reference" / "reason-codes.md").read_text()
     assert {code for code in CODES if f"`{code}" not in manual} == set()
 
 
