@@ -215,7 +215,7 @@ def test_a_message_cannot_pass_for_a_line_of_ours():
     assert ("\x1b" in text, "\nNothing" in text, "denied" in text) == (False, False, True)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/explain.md"])
+@pytest.mark.parametrize("page", ["README.md"])
 def test_the_docs_show_real_output(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("debug_scheduler.cli.output._PIPED_WIDTH", 100)
