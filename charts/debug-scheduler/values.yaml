@@ -79,8 +79,8 @@ annotations:
   hideOtherNodes: podSecurity
 
 log:
-  format: json  # or console
-  level: info  # debug, info, warning or error
+  format: json
+  level: info
 
 # The web page, on the pod's loopback only: reach it with kubectl port-forward.
 ui:

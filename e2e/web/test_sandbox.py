@@ -78,7 +78,7 @@ def test_live_updates_keep_focus_and_typing(sandbox, page):
     page.set_viewport_size({"width": 1366, "height": 400})
     page.goto(sandbox.url)
     page.get_by_label("Search").press_sequentially("node-")
-    page.wait_for_url("**/?q=node-")
+    expect(page.get_by_text("match, or hold a pod that does")).to_be_visible()
     summary = page.get_by_role("link", name="node-19", exact=True)
     summary.focus()
     scrolled_to = summary.bounding_box()["y"]

@@ -61,6 +61,7 @@ def test_cluster_autoscaler_has_other_rules(tmp_path, least, web, pin):
 def test_no_node_is_removed_only_to_be_replaced(tmp_path):
     result = answer(tmp_path, [running(machine("a", pool="p"), node_pool("p"), on_a())], "plan", "--remove")
     assert [(each["name"], each["pin"]) for each in result["keep"]] == [("a", "NoOtherNode")]
+    assert "every other node is cordoned, or is removed" in str(result["keep"])
 
 
 @pytest.mark.parametrize(("limits", "added"), [({}, 1), ({"cpu": "2"}, 0)])

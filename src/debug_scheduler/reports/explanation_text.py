@@ -20,6 +20,7 @@ from debug_scheduler.reports.explanation import (
     IdleRule,
     Margin,
     NodeAnswer,
+    Patch,
     Preemption,
     Problem,
     Ranking,
@@ -276,16 +277,19 @@ def effect_of(fix: Fix, result: Explanation) -> str:
         outcome = f"places {'both' if fix.stuck == 2 else f'all {fix.stuck:,}'} stuck replicas"
     else:
         outcome = "leaves no replica stuck"
-    edited = dict.fromkeys(
-        f"{'edits' if patch.in_place else 'recreates'} {patch.kind} {patch.name}"
-        for patch in fix.patches
-        if not patch.makes_copy and fix.commands
-    )
-    sentences = [f"This {listed([*list(edited)[:3], outcome], most=4)}."]
-    if 0 < fix.opens <= 3 and not fix.added_nodes:
+    patches = [each for each in fix.patches if fix.commands and not each.makes_copy]
+    effects = list(dict.fromkeys(map(_edit_of, patches)))[:3]
+    has_nodes = 0 < fix.opens <= 3 and not fix.added_nodes
+    effects += [] if has_nodes and fix.stuck == 1 else [outcome]
+    sentences = [f"This {listed(effects, most=4)}."] if effects else []
+    if has_nodes:
         nodes = sorted(name.removesuffix(domain) for name in fix.nodes)
         sentences.append(f"The pod then fits on {listed(nodes)}.")
     return " ".join([*sentences, *fix.cautions])
+
+
+def _edit_of(patch: Patch) -> str:
+    return f"{'edits' if patch.in_place else 'recreates'} {patch.kind} {patch.name}"
 
 
 def _record(record: Record) -> Lines:

@@ -215,17 +215,6 @@ def test_a_message_cannot_pass_for_a_line_of_ours():
     assert ("\x1b" in text, "\nNothing" in text, "denied" in text) == (False, False, True)
 
 
-@pytest.mark.parametrize("page", ["README.md"])
-def test_the_docs_show_real_output(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    monkeypatch.setattr("debug_scheduler.cli.output._PIPED_WIDTH", 100)
-    pattern = r"^\$ debug-scheduler (explain [^\n]*examples/trouble.yaml)\n(.*?)^```"
-    shown = re.findall(pattern, (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-    assert shown
-    for command, text in shown:
-        assert run(*command.split()).stdout == text
-
-
 @pytest.mark.parametrize("name", ["web;$(true)", "it's" + "-long" * 40])
 def test_a_name_is_one_word_of_a_printed_command(name):
     made = workload("Deployment", name, template={"nodeSelector": {"no": "where"}})

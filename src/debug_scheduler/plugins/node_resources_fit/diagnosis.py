@@ -96,8 +96,9 @@ class FitDiagnosis(Diagnosis):
             occupants.holders_of(self.case, scarce, nodes),
         )
         if holders:
-            shares = [self._share(pod, scarce) for pod in holders[:_HOLDERS_NAMED]]
-            text += f"; {scarce} is held by {listed(shares, len(holders))}"
+            is_many = len(holders) > _HOLDERS_NAMED
+            shares = occupants.by_owner(self.case, holders) if is_many else []
+            text += f"; {scarce} is held by {listed(shares or [self._share(pod, scarce) for pod in holders])}"
         if withheld := supply.unhealthy(self.case, scarce, nodes):
             text += f"; {withheld}"
         if len(holders) == len(resources) == 1 and not self._is_own(holders[0]):

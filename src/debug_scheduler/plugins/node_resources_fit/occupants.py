@@ -20,6 +20,11 @@ def holders_of(case: Case, resource: str, nodes: Mask) -> list[Pod]:
     return sorted(holders, key=lambda pod: (-pod.demand.requests[resource], str(pod)))
 
 
+def by_owner(case: Case, pods: list[Pod]) -> list[str]:
+    """Returns phrases such as "14 pods of Deployment ml/serve", the largest group first."""
+    return [f"{counted(count, 'pod')} {owner}" for owner, count in _owners(case, pods).most_common()]
+
+
 def pod_limit(case: Case, nodes: Mask, where: str) -> Account:
     table = case.cycle.cluster.nodes
     limits = table.allocatable(POD_COUNT)
@@ -48,12 +53,13 @@ def _shares(case: Case, row: int) -> Counter[str]:
     daemons = [pod.controller.name for pod in pods if pod.controller and pod.is_daemon]
     names = list(dict.fromkeys(daemons))
     shares = Counter({f"of the DaemonSet{'s' * bool(names[1:])} {listed(names)}": len(daemons)})
-    owners: dict[object, str] = {}
-    for pod in (pod for pod in pods if not pod.is_daemon):
-        if (key := (pod.namespace, pod.controller)) not in owners:
-            owners[key] = _owner(case, pod)
-        shares[owners[key]] += 1
-    return +shares
+    return shares + _owners(case, [pod for pod in pods if not pod.is_daemon])
+
+
+def _owners(case: Case, pods: list[Pod]) -> Counter[str]:
+    examples = {(pod.namespace, pod.controller): pod for pod in pods}
+    owners = {key: _owner(case, pod) for key, pod in examples.items()}
+    return Counter(owners[pod.namespace, pod.controller] for pod in pods)
 
 
 def _owner(case: Case, pod: Pod) -> str:

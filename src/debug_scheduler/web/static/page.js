@@ -82,7 +82,7 @@ async function refresh() {
       const before = focused.getBoundingClientRect();
       morph(main, page.querySelector("main"));
       // What the user is working on stays where it is, whatever has grown above it.
-      const isInView = main.contains(focused) && before.top >= 0 && before.bottom <= innerHeight;
+      const isInView = main.contains(focused) && before.bottom > 0 && before.top < innerHeight;
       if (isInView) scrollBy(0, focused.getBoundingClientRect().top - before.top);
     }
     const isFine = response.ok || response.status === 304 || response.status === 503;

@@ -131,4 +131,7 @@ def _why_not(decision: Decision | None) -> str:
     if not (trace.screening and (failures := [failure for _, failure, _ in trace.screening.tally()])):
         return decision.message
     order = {name: index for index, name in enumerate(trace.filters)}
-    return max(failures, key=lambda each: order.get(each.plugin, -1)).rejection.message
+    furthest = max(failures, key=lambda each: order.get(each.plugin, -1))
+    if furthest.plugin == "NodeUnschedulable":  # The trial itself cordons the nodes that go.
+        return "every other node is cordoned, or is removed by this plan"
+    return furthest.rejection.message
