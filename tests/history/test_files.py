@@ -138,6 +138,7 @@ def test_a_history_of_format_1_still_opens(tmp_path):
     (path := tmp_path / "history.db").write_bytes(gzip.decompress(stored.read_bytes()))
     assert "lost the taint" in run("explain", "job/report", "-f", path).output
     assert "job/report" in run("waits", "-f", path).output
+    assert "give a history as a file of its own" in run("explain", "-A", "-f", stored).output
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ import yaml
 
 from debug_scheduler.errors import UserError
 
+SQLITE_MAGIC = b"SQLite format 3\0"
 MAX_BYTES = 512 * 2**20
 MAX_DEPTH = 100
 MAX_ALIAS_VALUES = 1_000_000
@@ -107,6 +108,8 @@ def read_stream(stream: IO[bytes], name: str, limit: int = MAX_BYTES) -> str:
         raw = _bounded(stream, name, limit)
         if raw.startswith(b"\x1f\x8b"):
             raw = _bounded(gzip.GzipFile(fileobj=io.BytesIO(raw)), name, limit)
+    if raw.startswith(SQLITE_MAGIC):
+        raise UserError(f"{name}: is an SQLite database; give a history as a file of its own, not compressed")
     return decode(raw, name)
 
 

@@ -9,14 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from debug_scheduler.documents.reading import PathName
+from debug_scheduler.documents.reading import SQLITE_MAGIC, PathName
 from debug_scheduler.errors import UserError
 
 APPLICATION_ID = int.from_bytes(b"DSch")
 VERSION = 1
 SUFFIXES = (".db", ".sqlite", ".sqlite3")
 HEADER_KIND = "Snapshot"  # Its one object holds a snapshot's fields other than `items`.
-_MAGIC = b"SQLite format 3\0"
 
 # Times are seconds since the epoch. A row holds from `began` until just before `ended`, which is infinite
 # while the row is still true. The columns are described in docs/history.md.
@@ -54,7 +53,7 @@ def is_history(path: PathName) -> bool:
         return False
     with contextlib.suppress(OSError), Path(path).open("rb") as file:
         start = file.read(4096)
-        return start.startswith(_MAGIC) or (has_history_suffix(path) and b"\0" in start)
+        return start.startswith(SQLITE_MAGIC) or (has_history_suffix(path) and b"\0" in start)
     return False
 
 
