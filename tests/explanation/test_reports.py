@@ -26,15 +26,25 @@ STUCK = {
     "disk-limit": ("too many volumes attached on n1", "Add 1 small node"),
     "disk-pressure": ("n1 is short of disk", "Free or add disk space"),
     "driver-not-installed": ("ebs.csi.aws.com has not answered", "is installed"),
+    "driver-in-wrong-directory": ("the driver's pod runs there", "/var/lib/kubelet is the kubelet's"),
     "fargate-only": ("compute-type=fargate", "make a Fargate profile select"),
+    "flavor-taint": ("the flavor large has the taint", "toleration for reserved=audio:NoSchedule in Job"),
     "huge-pages-unreported": ("no hugepages-2Mi on n1", "restart its kubelet"),
+    "injected-without-limits": ('template lacks the container "noop"', "Add a LimitRange"),
+    "labeller-kept-off": ('its toleration has the value "present"', "feature-discovery-worker tolerate"),
+    "machine-never-joins": ("has not joined the cluster", "may join the cluster"),
     "master-renamed": ("asks for node-role.kubernetes.io/master", "control-plane= in the nodeSelector"),
     "no-zone-labels": ("topology.kubernetes.io/zone, which is missing", "Label the nodes"),
     "node-name-skips-binding": ("nodeName bypasses the scheduler", "Replace nodeName"),
+    "other-architecture": ("perhaps because its node is arm64", "add kubernetes.io/arch: amd64"),
     "released-volume": ("is Released", "Free the Released volume share"),
     "role-label-value": ("the nodes have node-role.kubernetes.io/control-plane=true", "Correct"),
     "selector-against-volume": ("the pod's volume is on n3", "role=games"),
+    "spread-counts-control-plane": ("would be too uneven", "Set nodeTaintsPolicy: Honor"),
+    "subnet-full": ("has no IP address", "add addresses in the node's subnet"),
     "two-load-balancers": ("by the LoadBalancer Service traefik", "Give the Service gateway other ports"),
+    "upgrade-on-one-node": ("waits on its own old pods", "Set maxUnavailable: 1"),
+    "volume-made-too-early": ("volumeBindingMode Immediate", "node like k1 in east-b"),
     "volume-on-unknown-host": ("worker-01, but no node has that hostname", "with the right hostname"),
     "webhook-blocks-itself": ("must admit its own pods", "Exempt the namespace injector"),
 }
@@ -96,6 +106,13 @@ def test_dropping_a_negative_rule_says_what_is_lost():
     assert "nodes that it avoids by their label karpenter.sh/nodepool" in words(result)
 
 
+def test_a_volume_outside_the_selected_nodes_has_fixes_that_keep_the_selector():
+    answer = words(explain("volume-made-too-early", "keeper-0", "--verbose"))
+    assert "create the class standard-late with waitforfirstconsumer" in answer.lower()
+
+
+DRIVER_ON = '"type": "DirectoryOrCreate"}}], "nodeName": '
+REGISTERED = '{"name": "nfs.csi.example.org", "nodeID": "n1"}'
 NO_ENDPOINTS = r"no endpoints available for service \"injector-webhook\""
 OTHER_APP = '"spec": {"selector": {"app": "injector"}}', '"spec": {"selector": {"app": "server"}}'
 READY = '{"type": "Ready", "status": "True"}'
@@ -145,6 +162,31 @@ VARIANTS = {
     "volume-too-small": (
         varied("released-volume", ('"capacity": {"storage": "5Gi"}', '"capacity": {"storage": "1Gi"}')),
         "the only candidate has only 1Gi",
+    ),
+    "driver-on-another-node": (
+        varied("driver-in-wrong-directory", (DRIVER_ON + '"n1"', DRIVER_ON + '"n2"')),
+        "DaemonSet storage/nas-node has no pod there",
+    ),
+    "driver-unseen": (
+        varied("driver-in-wrong-directory", ("plugins_registry", "other")),
+        "Check that the driver is installed",
+    ),
+    "driver-registered-since": (
+        varied("driver-in-wrong-directory", ('"drivers": null', f'"drivers": [{REGISTERED}]')),
+        "lists the driver now",
+    ),
+    "no-flavor-has-quota": (
+        varied("flavor-taint", ('"nominalQuota": "4"', '"nominalQuota": "0"')),
+        "Next: Raise the nominalQuota",
+    ),
+    "crash-of-its-own": (
+        varied("other-architecture", ('"exitCode": 255', '"exitCode": 2')),
+        "keeps exiting. Next",
+    ),
+    "crash-on-one-architecture": (varied("other-architecture", ("amd64", "arm64")), "keeps exiting. Next"),
+    "volume-made-by-hand": (
+        varied("volume-made-too-early", ("pv.kubernetes.io/provisioned-by", "note")),
+        "keepers nodes. Next",
     ),
     "two-daemons-one-port": (
         varied("two-load-balancers", ("svccontroller.k3s.cattle.io", "example.com")),

@@ -25,7 +25,7 @@ from debug_scheduler.objects.claims import left_out
 from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.queues import QUEUE_LABEL
-from debug_scheduler.objects.refusals import has_room_now, reported_refusal, with_remedy
+from debug_scheduler.objects.refusals import has_room_now, reported_refusal, with_injected, with_remedy
 from debug_scheduler.objects.remedies import through_operator
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.security_levels import is_admitted_now
@@ -188,6 +188,7 @@ class Evidence:
         if (refusal := reported_refusal(self.store, self.start.cluster.events, maker.manifest)) is None:
             return None
         refusal = with_remedy(refusal, self.store, maker.namespace, missing)
+        refusal = with_injected(refusal, maker.template.get("spec", {}), maker.namespace)
         return through_operator(refusal, self.ownership.top_manifest(maker.ref))
 
     def foreseen_refusal(self, maker: Workload, missing: int) -> Finding | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import from_nanos, nanos, show
+from debug_scheduler.model.words import listed
 from debug_scheduler.objects.events import EventIndex, last_seen
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.remedies import raising_quota
@@ -100,6 +101,24 @@ def with_remedy(refusal: Finding, store: Store, namespace: str, missing: int) ->
     used |= {each: nanos(value) for each, value in (quota or {}).get("status", {}).get("used", {}).items()}
     hard = {each: quota_amount(each, used[each] + more * missing) for each, more in requested.items()}
     return raising_quota(refusal, Ref(kinds.RESOURCE_QUOTA.name, namespace, name), quota, hard)
+
+
+def with_injected(refusal: Finding, spec: Manifest, namespace: str) -> Finding:
+    """Says so if a quota objects to containers that the template's `spec` lacks, and no edit can reach."""
+    if refusal.code != "QuotaNeedsResources" or not spec:
+        return refusal
+    written = {each["name"] for field in ("containers", "initContainers") for each in spec.get(field, ())}
+    named = (name for names in re.findall(r" for: ([\w,-]+)", refusal.text) for name in names.split(","))
+    if not (added := [f'"{name}"' for name in dict.fromkeys(named) if name not in written]):
+        return refusal
+    containers = f"container{'s' * bool(added[1:])} {listed(added)}"
+    return replace(
+        refusal,
+        text=f"{refusal.text}. The pod template lacks the {containers}, "
+        f"so an admission webhook probably adds {'them' if added[1:] else 'it'}",
+        next_step=f"Add a LimitRange with defaults to the namespace {namespace}, "
+        f"or configure that webhook to set those resources in the {containers}",
+    )
 
 
 def reported_refusal(store: Store, index: EventIndex, maker: Manifest) -> Finding | None:

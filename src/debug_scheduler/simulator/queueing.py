@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,7 +14,7 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import from_nanos, nanos, show
 from debug_scheduler.model.taints import Taint, untolerated
 from debug_scheduler.model.text import nearest
-from debug_scheduler.model.words import amount, listed, shell_words
+from debug_scheduler.model.words import amount, capitalised, listed, shell_words
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.queues import QUEUE_LABEL, ClusterQueue, Queued, Queues, Slot
 from debug_scheduler.objects.schema import Manifest
@@ -27,6 +28,13 @@ from debug_scheduler.simulator.supply.wishes import plain_wishes
 from debug_scheduler.workloads.workload import PodSet
 
 _HOLDS = ("Hold", "HoldAndDrain")
+
+
+class _Mismatch(NamedTuple):
+    """Why a flavor does not suit a pod, and the edit of the pod that would change that."""
+
+    why: str
+    edit: str
 
 
 @dataclass
@@ -218,9 +226,10 @@ class Admitting:
     ) -> tuple[str, Finding | None]:
         """Returns the first flavor that has room now, or else one that may have; or none, and why."""
         mismatches = {each["name"]: self._mismatch(each["name"], pod) for each in group["flavors"]}
-        usable = [name for name, why in mismatches.items() if not why]
+        usable = [name for name, found in mismatches.items() if not found]
+        unusable = {name: found for name, found in mismatches.items() if found}
         if not usable:
-            why = f"no flavor of {queue} suits its pods: {'; '.join(mismatches.values())}"
+            why = f"no flavor of {queue} suits its pods: {'; '.join(each.why for each in unusable.values())}"
             return "", _never(
                 "NoFlavor", why, "Change the pods' node selector or tolerations, or add a flavor"
             )
@@ -236,23 +245,33 @@ class Admitting:
         if flavor := next((each for each in usable if not short(each, is_now=False)), ""):
             return flavor, self._held(queue, flavor, short(flavor, is_now=True), result)
         flavor = min(usable, key=lambda each: len(short(each, is_now=False)))
+        if roomy := next((each for name, each in unusable.items() if not short(name, is_now=False)), None):
+            why = f"no flavor of {queue} with enough quota suits its pods: the flavor {roomy.why}"
+            step = f"If its pods may use that flavor, {roomy.edit} in {self._subject.ref}"
+            raising, _ = self._raising(queue, flavor, short(flavor, is_now=True))
+            return "", _never("NoFlavor", why, f"{step}. Otherwise, for the flavor {flavor}, {raising}")
         return "", self._too_large(queue, flavor, short(flavor, is_now=False), short(flavor, is_now=True))
 
-    def _mismatch(self, name: str, pod: Manifest) -> str:
+    def _mismatch(self, name: str, pod: Manifest) -> _Mismatch | None:
         """Kueue compares only the labels that the flavor has."""
         flavor = View(self._store.get(kinds.RESOURCE_FLAVOR, name) or {"metadata": {"name": name}})
         rules = NodeRules(with_flavors(pod, [flavor.manifest])["spec"], self._store.features)
         if taints := untolerated(
             msgspec.convert(flavor.spec.get("nodeTaints", ()), list[Taint]), rules.tolerations
         ):
-            return f"{name} has the taint {taints[0]}"
+            edit = f"add a toleration for {listed(list(map(str, taints)))}"
+            return _Mismatch(f"{name} has the taint {taints[0]}", edit)
         labels = flavor.spec.get("nodeLabels", {})
         unmet = [
             [rule for rule in wish.rules if rule.key in labels and not rule.accepts(labels[rule.key])]
             for wish in plain_wishes(pod_of(pod, self._store.features))
         ]
-        rule = unmet[0][0] if all(unmet) else None
-        return f"{name} has {rule.key}={labels[rule.key]}, and they ask for {rule}" if rule else ""
+        if not all(unmet):
+            return None
+        rule = unmet[0][0]
+        label = f"{rule.key}={labels[rule.key]}"
+        edit = f"let the node selector or affinity accept {label}"
+        return _Mismatch(f"{name} has {label}, and they ask for {rule}", edit)
 
     def _raising(self, queue: ClusterQueue, flavor: str, short: dict[str, int]) -> tuple[str, str]:
         """Returns the words and the command that make room for it now."""
@@ -269,19 +288,16 @@ class Admitting:
         self, queue: ClusterQueue, flavor: str, ever: dict[str, int], now: dict[str, int]
     ) -> Finding:
         name, total = next(iter(ever.items()))
-        most = f"{amount(name, self._queues.most(queue, (flavor, name)))}"
+        quota = self._queues.most(queue, (flavor, name))
+        most = amount(name, quota)
         borrowing = ", with all that it may borrow" * bool(queue.cohort)
         why = (
             f"it asks for {amount(name, total)} {name}, "
             f"and {queue} has at most {most} in the flavor {flavor}{borrowing}"
         )
         words, command = self._raising(queue, flavor, now)
-        return _never(
-            "ExceedsQuota",
-            why,
-            f"Ask for at most {most} {name}; or {words}, if you have the nodes for it",
-            command,
-        )
+        step = f"Ask for at most {most} {name}; or {words}" if quota > 0 else capitalised(words)
+        return _never("ExceedsQuota", why, f"{step}, if you have the nodes for it", command)
 
     def _held(self, queue: ClusterQueue, flavor: str, short: dict[str, int], result: Admission) -> Finding:
         queues, (name, total) = self._queues, next(iter(short.items()))

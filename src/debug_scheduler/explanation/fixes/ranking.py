@@ -182,5 +182,6 @@ def _adding(added: list[AddedNodes], case: Case) -> str:
     elsewhere = case.meant & zones.present & ~zones.among([first.zone])
     is_confined = not elsewhere.any() and len(zones.code_of) > 2
     is_spread = case.cycle.pod.spec.spread or case.cycle.pod.rules.anti_affinity
-    is_new = first.zone not in zones.code_of
-    return f"{text} in {first.zone}" if first.zone and (is_confined or is_spread or is_new) else text
+    nodes = case.cycle.cluster.nodes
+    is_moved = first.zone != nodes.nodes[nodes.row_of[first.like]].labels.get(ZONE)
+    return f"{text} in {first.zone}" if first.zone and (is_confined or is_spread or is_moved) else text

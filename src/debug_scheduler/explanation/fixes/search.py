@@ -118,6 +118,8 @@ class _Search:
         try:
             with self._trier.applied(plan) as pod:
                 diagnoses = Diagnoses(self._probe, pod, self._case.objects)
+                if plan == self._start:  # A change may alter which nodes the pod is meant for.
+                    diagnoses.case.meant = self._case.meant
                 causes = ask_every_filter(self._probe, diagnoses, row).causes_at(row)
                 options = [list(diagnoses.proposals(why, row)) for why in causes]
         except (PluginError, NotApplicable):

@@ -46,6 +46,9 @@ def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | Non
     claims = [name for each in reversed(events) for name in _new_nodes(each)]
     is_refusal = event.reason in ("NotTriggerScaleUp", "FailedScheduling")
     failure = _without_driver(pod, evidence) or _failed_claim(claims[:2] * (not is_refusal), evidence)
+    if failure and failure.code == "NodeLate":
+        meaning = "Most machines join within a few minutes, though bare-metal machines can take longer."
+        return ScaleUp(said, meaning, is_node_coming=True, cause=failure)
     if failure:
         return ScaleUp(said, f"{who} asked for a node, and it failed.", cause=failure)
     if event.reason == "FailedScaleUp":

@@ -6,6 +6,7 @@ import msgspec
 
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.explanation.status.evidence import StatusEvidence, span
+from debug_scheduler.explanation.status.platforms import OS, oddities
 from debug_scheduler.explanation.status.provisioning import driver_of, nodes_with_driver
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.framework.objects import Manifest
@@ -16,8 +17,6 @@ from debug_scheduler.model.pod_decode import decode_pod
 from debug_scheduler.model.words import listed
 from debug_scheduler.objects.claims import claim_names
 
-_OS, _ARCH = "kubernetes.io/os", "kubernetes.io/arch"
-_USUAL = {_OS: "linux", _ARCH: "amd64"}  # What an image is built for when nobody has thought about it.
 _CONDITIONS = {
     "DiskPressure": "its kubelet may reject or evict the pod",
     "PIDPressure": "its kubelet may reject or evict the pod",
@@ -35,47 +34,25 @@ def node_risks(
     if (row := cluster.nodes.row_of.get(name)) is None:
         return
     node = cluster.nodes.nodes[row]
-    yield from _platform(facts, pod, node, cluster, evidence)
+    yield from _platform(facts, node, evidence)
     yield from _runtime(facts, node, cluster, evidence)
     yield from _health(facts, pod, node, evidence)
     yield from _evicting_taints(facts, pod, node)
     yield from _room(pod, row, cluster, evidence)
 
 
-def _platform(
-    facts: PodFacts, pod: Pod, node: Node, cluster: Cluster, evidence: StatusEvidence
-) -> Iterator[str]:
+def _platform(facts: PodFacts, node: Node, evidence: StatusEvidence) -> Iterator[str]:
     declared = facts.spec.get("os", {}).get("name")
-    if declared and node.labels.get(_OS, declared) != declared:
+    if declared and node.labels.get(OS, declared) != declared:
         yield (
             f"The kubelet will reject it: its spec.os is {declared}, which the scheduler ignores, "
-            f"and {node.name} runs {node.labels[_OS]}. Select {_OS}={declared}."
+            f"and {node.name} runs {node.labels[OS]}. Select {OS}={declared}."
         )
-    rules = [facts.spec.get(field) for field in ("nodeSelector", "affinity", "tolerations")]
-    written = msgspec.json.encode(rules).decode()
-    for label, usual in _USUAL.items():
-        value = node.labels.get(label, usual)
-        if value == usual or label in written or value in written or (label == _OS and declared):
-            continue
-        selected = (other for other in cluster.nodes.nodes if pod.spec.node_selector.matches(other.labels))
-        is_mixed = any(other.labels.get(label) == usual for other in selected)
-        if is_mixed and not _is_known_to_run(facts, label, value, cluster, evidence):
-            yield (
-                f"It may not run there: {node.name} is {value}, other nodes are {usual}, and the pod "
-                f"does not select by {label}. Its images must be built for {value}."
-            )
-
-
-def _is_known_to_run(
-    facts: PodFacts, label: str, value: str, cluster: Cluster, evidence: StatusEvidence
-) -> bool:
-    nodes = cluster.nodes
-    return any(
-        sibling.status.condition("Ready").status == "True"
-        and sibling.node in nodes.row_of
-        and nodes.nodes[nodes.row_of[sibling.node]].labels.get(label) == value
-        for sibling in (evidence.pods_of(facts.controller) if facts.controller else ())
-    )
+    for label, value, usual in oddities(facts, node.labels, evidence):
+        yield (
+            f"It may not run there: {node.name} is {value}, other nodes are {usual}, and the pod "
+            f"does not select by {label}. Its images must be built for {value}."
+        )
 
 
 def _runtime(facts: PodFacts, node: Node, cluster: Cluster, evidence: StatusEvidence) -> Iterator[str]:

@@ -133,7 +133,8 @@ def _add_pending(result: Explanation, status: Status, pod: PodFacts, evidence: S
     if outlook.cause and not status.code:
         result.root_cause, result.fixes = RootCause.of(outlook.cause), []
         result.verdict = sentence(f"{pod} is Pending: {outlook.cause.text}")
-        result.waiting = Waiting(can_help=False, text=f"No. {outlook.meaning}")
+        answer = "Probably not" if outlook.is_node_coming else "No"
+        result.waiting = Waiting(can_help=False, text=f"{answer}. {outlook.meaning}")
     elif result.autoscaler:  # The pools have told more.
         return
     elif outlook.is_node_coming:

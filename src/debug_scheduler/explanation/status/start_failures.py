@@ -82,7 +82,7 @@ _KNOWN = (
      "Stop the pod that uses it there. A Deployment with a ReadWriteOnce volume needs strategy Recreate."),
     (_VOLUME, "not found in the list of registered CSI drivers|does not contain driver", "DriverNotOnNode",
      "its volume's CSI driver is not registered on the node",
-     "Get the driver's DaemonSet onto that node: check its tolerations and selector."),
+     "Check that the driver is installed, and that its DaemonSet has a running pod on that node."),
     (_VOLUME, "hostPath type check failed", "FailedMount",
      "its hostPath is missing on the node", "Create the path, or select the nodes that have it."),
     (("FailedAttachVolume",), "", "FailedAttachVolume",

@@ -5,7 +5,9 @@ import re
 from debug_scheduler.explanation.status.attaching import with_holder
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import bypass
+from debug_scheduler.explanation.status.platforms import with_architecture
 from debug_scheduler.explanation.status.provisioning import selected_node, unbound_claims
+from debug_scheduler.explanation.status.registering import with_driver_pod
 from debug_scheduler.explanation.status.shapes import ContainerStatus, Event, PodFacts, quoted
 from debug_scheduler.explanation.status.start_failures import CONTAINER_REASONS, SETUP_REASONS, Failure, match
 from debug_scheduler.objects.clock import seconds_of
@@ -21,7 +23,7 @@ _PROGRESS = ("Pulling", "Pulled", "Created", "Started")
 def not_started(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
     events = evidence.events_of(pod.manifest)
     for container in pod.status.containers:
-        if finding := _container_failure(pod, container, events):
+        if finding := _container_failure(pod, container, events, evidence):
             return finding
     if pod.status.phase not in ("Pending", ""):
         return None
@@ -38,7 +40,9 @@ def _failed(pod: PodFacts, failure: Failure, details: list[str], verb: str = "ha
     return Finding(failure.code, failure.cause, failure.next_step, details, headline=headline)
 
 
-def _container_failure(pod: PodFacts, container: ContainerStatus, events: list[Event]) -> Finding | None:
+def _container_failure(
+    pod: PodFacts, container: ContainerStatus, events: list[Event], evidence: StatusEvidence
+) -> Finding | None:
     waiting, ended = container.state.waiting, container.state.terminated
     reason = waiting.reason if waiting else ""
     if reason == "CrashLoopBackOff" or (ended and ended.exit_code and container.restart_count >= _CRASHES):
@@ -49,7 +53,9 @@ def _container_failure(pod: PodFacts, container: ContainerStatus, events: list[E
             details.append(f"It last exited with code {last.exit_code} ({last.reason or 'Error'}){words}")
         details.append(f"Restarts so far: {container.restart_count:,}.")
         failure = match("CrashLoopBackOff", said).about(container=container.name)
-        return _failed(pod, failure, details, "does not stay up")
+        finding = _failed(pod, failure, details, "does not stay up")
+        is_unexplained = failure.code == "CrashLoop" and "OOMKilled" not in said
+        return with_architecture(finding, pod, container, evidence) if is_unexplained else finding
     if waiting is None or reason not in CONTAINER_REASONS:
         return None
     message, image = waiting.message, _image_of(pod, container)
@@ -110,6 +116,8 @@ def _setup_failure(
     finding = _failed(pod, match(event.reason, event.message), details)
     if finding.code == "MultiAttach":
         finding = with_holder(finding, pod, evidence)
+    elif finding.code == "DriverNotOnNode":
+        finding = with_driver_pod(finding, event.message, pod.node, evidence)
     # Without the snapshot's own time, the Event may be the latest thing that we know of.
     if evidence.is_dated and placed is not None and not evidence.is_older(placed, _RETRY_SECONDS):
         finding.text = ""

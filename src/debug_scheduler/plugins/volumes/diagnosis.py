@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 
 from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.framework.diagnosis import BY_NEED, Account, Confinement, Diagnosis, NodeFinding
+from debug_scheduler.framework.node_rules import NodeRules
 from debug_scheduler.framework.proposals import (
     SLIGHT,
     NewNodes,
@@ -46,6 +47,7 @@ _OF_BOUND = (OUT_OF_REACH.code, WRONG_ZONE.code)
 _OF_WAITING = (NO_VOLUME.code, NO_ROOM.code)
 _OF_OTHER_PODS = (TOO_MANY.code, DISK_TAKEN.code, CLAIM_TAKEN.code)
 _VOLUMES_NAMED = 3
+_PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 
 
 class ClaimsDiagnosis(Diagnosis):
@@ -118,7 +120,13 @@ class ClaimsDiagnosis(Diagnosis):
             return super().account(reasons, nodes, where)
         reach, claim = confining[0], confining[0].claim
         if claim.is_bound and reach.nodes.any():
-            return Account(f"its volume is {self._place(reach)}, which cannot be reached from {where}")
+            text = f"its volume is {self._place(reach)}, which cannot be reached from {where}"
+            if self._was_made_blindly(reach):
+                text += (
+                    f'; StorageClass "{claim.class_name}" has volumeBindingMode Immediate, '
+                    "so the volume was made without regard to the nodes that the pod selects"
+                )
+            return Account(text)
         if claim.is_bound and HOSTNAME in reach.values:
             return self._without_host(reach)
         if claim.is_bound:
@@ -134,6 +142,17 @@ class ClaimsDiagnosis(Diagnosis):
             text + (self._nearest_miss(claim) or ", and its class does not provision volumes"),
             f"create a PersistentVolume with {wish} there",
         )
+
+    def _was_made_blindly(self, reach: ClaimReach) -> bool:
+        """Whether a class that binds at once made the volume where the pod selects no node."""
+        storage_class = self.cluster.get(StorageClass, reach.claim.class_name)
+        volume = self.case.objects.get(kinds.VOLUME, reach.claim.spec.volume_name) or {"metadata": {}}
+        is_provisioned = _PROVISIONED_BY in volume["metadata"].get("annotations", ())
+        if storage_class is None or storage_class.waits_for_consumer or not is_provisioned:
+            return False
+        rules = NodeRules(self.case.spec_of(self.pod), self.cluster.features)
+        near = list(compress(self.nodes.nodes, reach.nodes))
+        return bool(near) and not any(map(rules.selects, near))
 
     def _without_host(self, reach: ClaimReach) -> Account:
         """Nothing tells a node that has gone from a name that was always wrong."""
@@ -295,6 +314,12 @@ class ClaimsDiagnosis(Diagnosis):
             for name, cause in self._claims.items()
             if isinstance(cause, str)
         ]
+        found += (
+            f'New claims of StorageClass "{each.claim.class_name}" may get volumes out of reach too. '
+            "Use a StorageClass with volumeBindingMode WaitForFirstConsumer for them."
+            for each in self._confining(reason, failing)
+            if self._was_made_blindly(each)
+        )
         for claim in self._unbound() if self.case.is_everywhere(failing) else ():
             found += self._near_misses(claim)
             if self.cluster.get(StorageClass, claim.class_name) is None and not claim.spec.volume_name:

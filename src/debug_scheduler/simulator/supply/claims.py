@@ -9,6 +9,8 @@ from debug_scheduler.simulator.loading import LoadedCluster
 from debug_scheduler.simulator.supply.karpenter import claims_of
 
 LAUNCH_SECONDS, PROVISION_SECONDS = 5 * 60, 15 * 60  # Then the autoscaler gives up on a node.
+# Karpenter deletes a NodeClaim when it gives up, so one that never registers is only seen before that.
+_JOIN_MINUTES = 5
 _LONGEST_MESSAGE = 300
 
 
@@ -25,6 +27,14 @@ def claim_trouble(claim: Manifest, age: float) -> Finding | None:
             f"{name} could not be launched{quoted}",
             "Check the cloud's quota, its available capacity and the NodeClass, "
             "or let the NodePool use more instance types",
+        )
+    if step == "Registered" and _JOIN_MINUTES * 60 < age <= PROVISION_SECONDS:
+        return Finding(
+            "NodeLate",
+            f"{name} is over {_JOIN_MINUTES} minutes old, and its machine was launched "
+            "but has not joined the cluster",
+            "Read the machine's kubelet log, since the cluster's objects do not show why. Check that the "
+            "role in the NodeClass may join the cluster, and that the machine can reach the API server",
         )
     if not step or age <= PROVISION_SECONDS:
         return None
