@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -102,7 +103,8 @@ def test_pods_and_storage_come_back_as_they_were(sandbox):
     export_reset_import(sandbox)
 
     assert state(sandbox) == before
-    assert 'id="notes"' not in sandbox.text("/sandbox")
+    notes = re.search(r'id="notes".*?</details>', sandbox.text("/sandbox"), re.DOTALL)[0]
+    assert notes.count("<li>") == 1 and "A snapshot leaves out" in notes
     assert cluster.get("DaemonSet/agent")["spec"]["updateStrategy"]["type"] == "RollingUpdate"
     own = {"namespace": "default", "name": "scratch-tmp"}
     cluster.create(volume("new", claimRef=own))

@@ -17,7 +17,7 @@ def test_a_list_updates_itself_and_says_why_pods_are_refused(sandbox, page):
     sandbox.client.create(workload("Deployment", "web", replicas=3))
     row = page.locator("#objects tr")
     expect(row).to_contain_text("Ready 1/3")
-    expect(row).to_contain_text("2 pods not created: the quota quota has no room")
+    expect(row).to_contain_text('2 pods not created: the quota "quota" has no room')
 
 
 def test_a_double_click_saves_once(sandbox, page):

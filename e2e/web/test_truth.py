@@ -64,7 +64,7 @@ def test_a_preemption_before_during_and_after_a_grace_period(cluster, start_page
         victims = page.locator("#victims")
         expect(victims.locator("tbody tr")).to_have_text(re.compile(r"low\s*0\s*3 cpu\s*default/web"))
         expect(victims).to_contain_text("a is the only node where evicting pods makes room.")
-        expect(victims).to_contain_text("It ranks below the pod's priority (100)")
+        expect(victims).to_contain_text("Its priority is below the pod's (100)")
         assert name == "urgent" or victims.get_by_role("link", name="urgent").count() == 1
 
     check("urgent", "Preempting")  # No scheduler serves it yet, so this is what would happen.
