@@ -13,6 +13,7 @@ REPORTS = Path(__file__).parents[1] / "samples" / "reports"
 
 # By file: words of the root cause, and of the next step.
 STUCK = {
+    "affinity-away-from-gpu": ("none on or near gpu1", "preferred, not required"),
     "autoscaler-second-replica": ("can use 1 node, while Deployment karpenter wants 2", "Add 1 boot node"),
     "cloud-controller-crashes": (
         "cloud-controller-manager-0 is in CrashLoopBackOff",
@@ -32,20 +33,29 @@ STUCK = {
     "huge-pages-unreported": ("no hugepages-2Mi on n1", "restart its kubelet"),
     "injected-without-limits": ('template lacks the container "noop"', "Add a LimitRange"),
     "labeller-kept-off": ('its toleration has the value "present"', "feature-discovery-worker tolerate"),
+    "linux-image-on-windows": ("the node is windows", "Add kubernetes.io/os: linux to the nodeSelector"),
     "machine-never-joins": ("has not joined the cluster", "may join the cluster"),
     "master-renamed": ("asks for node-role.kubernetes.io/master", "control-plane= in the nodeSelector"),
+    "mount-helper-missing": ("no NFS client", "nfs-common"),
+    "no-instance-type-fits": ("room for 6400m cpu and 30496Mi memory", "requirements of NodePool search"),
     "no-zone-labels": ("topology.kubernetes.io/zone, which is missing", "Label the nodes"),
     "node-name-skips-binding": ("nodeName bypasses the scheduler", "Replace nodeName"),
     "other-architecture": ("perhaps because its node is arm64", "add kubernetes.io/arch: amd64"),
+    "pinned-to-removed-node": ("n3, which does not exist", "have the operator of CephCluster store replace"),
+    "queue-at-capability": ("3 are held by default/first-1f", "raise spec.capability"),
+    "queue-lacks-resource": ("ClusterQueue shared has no quota", "Add ephemeral-storage to the covered"),
     "released-volume": ("is Released", "Free the Released volume share"),
     "role-label-value": ("the nodes have node-role.kubernetes.io/control-plane=true", "Correct"),
     "selector-against-volume": ("the pod's volume is on n3", "role=games"),
-    "spread-counts-control-plane": ("would be too uneven", "Set nodeTaintsPolicy: Honor"),
+    "spread-counts-control-plane": ("where a taint keeps the pod out", "Set nodeTaintsPolicy: Honor"),
     "subnet-full": ("has no IP address", "add addresses in the node's subnet"),
+    "taint-left-behind": ("no pod seems to belong to Cilium", "node n1 node.cilium.io/agent-not-ready-"),
     "two-load-balancers": ("by the LoadBalancer Service traefik", "Give the Service gateway other ports"),
     "upgrade-on-one-node": ("waits on its own old pods", "Set maxUnavailable: 1"),
+    "user-outside-range": ("refuses fsGroup: 1200 and runAsUser: 1200", "nonroot-v2 -z ipam -n net"),
     "volume-made-too-early": ("volumeBindingMode Immediate", "node like k1 in east-b"),
     "volume-on-unknown-host": ("worker-01, but no node has that hostname", "with the right hostname"),
+    "volumes-in-two-zones": ("one is in west-a, and another in west-b", "Move the data of one volume"),
     "webhook-blocks-itself": ("must admit its own pods", "Exempt the namespace injector"),
 }
 
@@ -101,6 +111,14 @@ def test_no_fix_is_offered_that_only_the_scheduler_would_accept(name, target):
     assert json.loads(explain(name, f"kube-system/{target}", "-o", "json").stdout)["fixes"] == []
 
 
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("no-instance-type-fits", "search"), ("pinned-to-removed-node", "mon-c"), ("taint-left-behind", "web")],
+)
+def test_no_fix_is_offered_that_misses_the_cause(name, target):
+    assert json.loads(explain(name, f"{target}-6d5f7c-x", "-o", "json").stdout)["fixes"] == []
+
+
 def test_dropping_a_negative_rule_says_what_is_lost():
     result = explain("autoscaler-second-replica", "kube-system/karpenter-1")
     assert "nodes that it avoids by their label karpenter.sh/nodepool" in words(result)
@@ -124,7 +142,27 @@ def server(**spec):
     return pod("server", **spec) | {"metadata": metadata}
 
 
+OWNED = 'true}]}, "spec": {"replicas": 1, "selector": {"matchLabels": {"app": "mon-c"}}'
+NO_HELPER = "bad option; for several filesystems (e.g. nfs, cifs) you might need a /sbin/mount.<type> helper"
 VARIANTS = {
+    "other-helper": (varied("mount-helper-missing", ("-t nfs", "-t cifs")), "has no mount helper"),
+    "export-refused": (
+        varied("mount-helper-missing", (NO_HELPER, "mount.nfs: access denied by server")),
+        "the export allows the node's address",
+    ),
+    "damaged-disk": (
+        varied("mount-helper-missing", (NO_HELPER, "bad superblock, missing codepage or helper")),
+        "a volume cannot be mounted",
+    ),
+    "root-user": (varied("user-outside-range", ("1200", "0")), "add-scc-to-user anyuid"),
+    "privileged": (
+        varied("user-outside-range", ("runAsUser: Invalid value: 1200", "privileged: Invalid value: true")),
+        "privileged: true, and no other",
+    ),
+    "pinned-by-hand": (
+        varied("pinned-to-removed-node", (OWNED, OWNED.replace("true", "false"))),
+        "Deployment mon-c to name a node that exists. On another node, the pod lacks any data",
+    ),
     "service-gone": (
         varied("webhook-blocks-itself", (NO_ENDPOINTS, r"service \"injector-webhook\" not found")),
         "injector/injector-webhook, which does not exist",

@@ -28,6 +28,7 @@ from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.objects.refusals import has_room_now, reported_refusal, with_injected, with_remedy
 from debug_scheduler.objects.remedies import through_operator
 from debug_scheduler.objects.schema import Manifest
+from debug_scheduler.objects.security_constraints import with_constraint
 from debug_scheduler.objects.security_levels import is_admitted_now
 from debug_scheduler.objects.states import created_at, is_active, is_ready, node_of
 from debug_scheduler.objects.store import Ref
@@ -189,6 +190,7 @@ class Evidence:
             return None
         refusal = with_remedy(refusal, self.store, maker.namespace, missing)
         refusal = with_injected(refusal, maker.template.get("spec", {}), maker.namespace)
+        refusal = with_constraint(refusal, maker.template.get("spec", {}), maker.namespace)
         return through_operator(refusal, self.ownership.top_manifest(maker.ref))
 
     def foreseen_refusal(self, maker: Workload, missing: int) -> Finding | None:

@@ -25,6 +25,11 @@ class PassingTaint(NamedTuple):
     def is_starting(self) -> bool:
         return self.state == _STARTING
 
+    @property
+    def is_of_agent(self) -> bool:
+        """Whether a pod on the node removes it. Other removers may run outside the cluster."""
+        return self.is_starting and self.key.endswith("not-ready")
+
 
 _REMOVED, _STARTING = "being removed", "starting"
 _NETWORK = "calico-node", "cilium", "flannel", "aws-node", "weave-net", "canal", "antrea-agent", "kube-router"

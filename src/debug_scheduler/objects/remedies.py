@@ -12,7 +12,7 @@ from debug_scheduler.objects.store import Ref, controller_of
 # The next step for these refusals is, or includes, an edit of the pod's template.
 _OF_THE_TEMPLATE = (
     "InvalidPod", "LimitRange", "NoPriorityClass", "NoRuntimeClass", "NoServiceAccount", "PodSecurity",
-    "QuotaNeedsResources",
+    "QuotaNeedsResources", "SecurityContextConstraints",
 )  # fmt: skip
 
 

@@ -86,7 +86,12 @@ class Autoscaling:
             )
             return empty_group_cause(self._start, self._probe.pod, pool)
         if said and said.is_refusal:
-            step = said.step or "Read its Event below, and its log"
+            step = said.step or f"Read the pod's Event from {who}, and the log of {who}"
+            if said.is_about_size:  # The Event settles the doubt, and the pod belongs on a new node.
+                doubt = ""
+                result.fixes = [
+                    each for each in result.fixes if each.keeps_intent and not _labels_a_node(each)
+                ]
             return Finding(
                 "AutoscalerRefuses", f"{said.meaning.rstrip('.')}{f'; {doubt}' * bool(doubt)}", step
             )

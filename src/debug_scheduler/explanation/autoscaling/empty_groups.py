@@ -32,7 +32,7 @@ def empty_group_cause(start: Start, pod: Pod, first: Pool) -> Finding:
     text = f"cluster-autoscaler adds no node for it, and {which} has no nodes to show what a new one is like"
     if not tags:
         return Finding(
-            "EmptyNodeGroup", text, "Read its Event below, and check that group's machine type and taints"
+            "EmptyNodeGroup", text, "Read the pod's Events, and check that group's machine type and taints"
         )
     nodes = [View(each) for each in start.store.all(kinds.NODE)]
     if any(key.startswith("cluster.x-k8s.io/") for each in nodes for key in each.annotations):

@@ -164,10 +164,13 @@ class _Search:
             return wider
         if weakens(plan) or not self._case.meant[row]:
             return alone
-        if any(self._diagnoses.of(why).recurs(why.reason, row) for why in self._survey.causes_at(row)):
+        if self._recurs(row):
             return alone
         grown = self._try(plan, self._models(row))
         return grown if grown.result.placed > alone.result.placed else alone
+
+    def _recurs(self, row: int) -> bool:
+        return any(self._diagnoses.of(why).recurs(why.reason, row) for why in self._survey.causes_at(row))
 
     def _on_more_nodes(self, tried: Tried, row: int) -> Tried | None:
         """Tries a change to one node, such as an uncordon, on others like it too."""
@@ -190,7 +193,7 @@ class _Search:
         for node in sorted(meant, key=lambda node: (len(node.taints), node.name)):
             if node.labels.get(ZONE) not in by_zone and _make_of(node) == make and not node.unreadable:
                 by_zone[node.labels.get(ZONE)] = NewNodes(node.name)
-        return tuple(by_zone.values())
+        return tuple(each for each in by_zone.values() if not self._recurs(self._nodes.row_of[each.like]))
 
     def _trimmed(self, tried: Tried) -> Tried:
         """Leaves out the changes that others made needless."""

@@ -14,6 +14,7 @@ from debug_scheduler.model.features import Features
 from debug_scheduler.model.node import decode_node
 from debug_scheduler.model.quantity import nanos
 from debug_scheduler.model.well_known import ACCELERATOR_LABELS, is_accelerator
+from debug_scheduler.model.words import listed
 from debug_scheduler.objects.clock import seconds_of
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import created_at, node_of
@@ -33,6 +34,7 @@ class ScaleUp(NamedTuple):
     is_refusal: bool = False
     step: str = ""
     cause: Finding | None = None  # What went wrong with the node.
+    is_about_size: bool = False
 
 
 def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | None:
@@ -54,6 +56,10 @@ def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | Non
     if event.reason == "FailedScaleUp":
         meaning = f"{who} tried to add a node and failed: check the cloud's quota and available capacity."
         return ScaleUp(said, meaning, is_refusal=True, step="Check the cloud's quota and available capacity")
+    if is_refusal and (small := _too_small(event.message)):
+        why, step = small
+        meaning = f"{who} will not add a node: {why}."
+        return ScaleUp(said, meaning, is_refusal=True, step=step, is_about_size=True)
     if is_refusal:
         why, step = _refusal(event.message)
         return ScaleUp(said, f"{who} will not add a node: {why}.", is_refusal=True, step=step)
@@ -79,6 +85,24 @@ def _is_autoscalers(event: Event) -> bool:
 
 def _new_nodes(event: Event) -> list[str]:
     return re.findall(r"(?:nodeclaim|machine)/([\w.-]+)", event.message)
+
+
+def _too_small(message: str) -> tuple[str, str] | None:
+    """Returns the cause and the next step, if Karpenter says that a pool's instance types lack room."""
+    for part in message.split("; "):
+        needed = re.search(r"(?:satisfied resources |, resources=)(\{.*?\})", part)
+        is_short = re.search("enough resources|required resources", part)
+        if not (needed and is_short) or "had a required offering" in part:
+            continue
+        named = re.search(r'(?:nodepool|provisioner) "([^"]+)"', part)
+        pool = f"NodePool {named[1]}" if named else "the NodePool"
+        amounts = re.findall(r'"([^"]+)":"([^"]+)"', needed[1])
+        size = listed([f"{amount} {name}" for name, amount in amounts if name != "pods"] or ["the pod"])
+        return (
+            f"no instance type that {pool} allows has room for {size}, which includes the DaemonSets' pods",
+            f"Allow larger instance types in the requirements of {pool}, or lower the pod's requests",
+        )
+    return None
 
 
 def _refusal(message: str) -> tuple[str, str]:

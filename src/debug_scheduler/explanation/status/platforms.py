@@ -9,6 +9,7 @@ import msgspec
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.shapes import ContainerStatus, PodFacts
 from debug_scheduler.model import kinds
+from debug_scheduler.model.words import listed
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.views import View
 
@@ -57,6 +58,18 @@ def with_architecture(
         f'{finding.next_step} If the log says "exec format error", add {ARCH}: {odd.usual} to the '
         f"nodeSelector of the pod's template, or build the image for {odd.value}."
     )
+    return replace(finding, text=text, next_step=step, headline=finding.headline.replace(finding.text, text))
+
+
+def with_platform(finding: Finding, pod: PodFacts, evidence: StatusEvidence) -> Finding:
+    """Names the platform that an image was refused on, if the pod could have had a more usual node."""
+    if finding.code != "WrongPlatform":
+        return finding
+    if not (odd := list(oddities(pod, _labels_by_node(evidence).get(pod.node, {}), evidence))):
+        return finding
+    platform, selector = "/".join(e.value for e in odd), listed([f"{e.label}: {e.usual}" for e in odd])
+    text = f"{finding.text} (the node is {platform})"
+    step = f"Add {selector} to the nodeSelector of the pod's template, or build the image for {platform}."
     return replace(finding, text=text, next_step=step, headline=finding.headline.replace(finding.text, text))
 
 

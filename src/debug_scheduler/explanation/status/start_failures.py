@@ -34,6 +34,7 @@ SETUP_REASONS = _VOLUME + _SANDBOX + _CGROUP + _DEVICES
 
 _PLATFORM = "Select nodes by kubernetes.io/arch and kubernetes.io/os, or build the image for this platform."
 _MISSING = r'(configmap|secret)s? "[^"]*" not found|couldn.t find key|non-existent (config|secret) key'
+_NO_HELPER = r"need a /sbin/mount\.<type> helper"
 # The first row that matches counts: reasons, a pattern in reason or message, code, cause, next step.
 _KNOWN = (
     (_PULL, "SignatureValidationFailed|signature validation failed|source image rejected", "ImagePull",
@@ -85,6 +86,21 @@ _KNOWN = (
      "Check that the driver is installed, and that its DaemonSet has a running pod on that node."),
     (_VOLUME, "hostPath type check failed", "FailedMount",
      "its hostPath is missing on the node", "Create the path, or select the nodes that have it."),
+    (_VOLUME, rf"-t nfs[\s\S]*{_NO_HELPER}|unknown filesystem type .nfs", "FailedMount",
+     "the node has no NFS client (mount.nfs) to mount the pod's volume",
+     "Install the package nfs-common or nfs-utils on every node that may run the pod."),
+    (_VOLUME, _NO_HELPER, "FailedMount",
+     "the node has no mount helper for the file system of the pod's volume",
+     "Install the client for that file system, such as nfs-common or cifs-utils, on every node."),
+    (_VOLUME, "access denied by server", "FailedMount",
+     "the file server refuses to let the node mount the pod's volume",
+     "Check that the server exports that path, and that the export allows the node's address."),
+    (_VOLUME, "reason given by server: No such file", "FailedMount",
+     "the file server does not have the path of the pod's volume",
+     "Create the path on the server, or correct the path in the volume."),
+    (_VOLUME, r"mount\.nfs4?: (Connection (timed out|refused)|No route|Failed to resolve)", "FailedMount",
+     "the node cannot reach the NFS server of the pod's volume",
+     "Check the server's address in the volume, and that firewalls let the node reach port 2049."),
     (("FailedAttachVolume",), "", "FailedAttachVolume",
      "its volume cannot be attached", "Look at the VolumeAttachment, and the log of its driver."),
     (_VOLUME, "", "FailedMount",

@@ -5,7 +5,7 @@ import re
 from debug_scheduler.explanation.status.attaching import with_holder
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import bypass
-from debug_scheduler.explanation.status.platforms import with_architecture
+from debug_scheduler.explanation.status.platforms import with_architecture, with_platform
 from debug_scheduler.explanation.status.provisioning import selected_node, unbound_claims
 from debug_scheduler.explanation.status.registering import with_driver_pod
 from debug_scheduler.explanation.status.shapes import ContainerStatus, Event, PodFacts, quoted
@@ -55,7 +55,9 @@ def _container_failure(
         failure = match("CrashLoopBackOff", said).about(container=container.name)
         finding = _failed(pod, failure, details, "does not stay up")
         is_unexplained = failure.code == "CrashLoop" and "OOMKilled" not in said
-        return with_architecture(finding, pod, container, evidence) if is_unexplained else finding
+        if is_unexplained:
+            return with_architecture(finding, pod, container, evidence)
+        return with_platform(finding, pod, evidence)
     if waiting is None or reason not in CONTAINER_REASONS:
         return None
     message, image = waiting.message, _image_of(pod, container)
@@ -65,7 +67,7 @@ def _container_failure(
     details = [f"{reason}: {quoted(message)}" if message else f"The container is in {reason}."]
     # An image's name could pass for a word of the error.
     failure = match(reason, message.replace(image, "")).about(container=container.name, image=image)
-    return _failed(pod, failure, details)
+    return with_platform(_failed(pod, failure, details), pod, evidence)
 
 
 def _image_of(pod: PodFacts, container: ContainerStatus) -> str:
@@ -112,7 +114,9 @@ def _setup_failure(
     # The kubelet's own time-out follows any failure of a volume, and says the least.
     telling = [event for event in current if not re.match("Unable to (attach or )?mount", event.message)]
     event = (telling or current)[-1]
-    details = [f"{event.reason}{evidence.ago(event.time)}: {quoted(event.message)}"]
+    # The command's long paths would push its output out of the quotation.
+    said = re.sub(r"Mounting (command|arguments): .*\n|/\S+/pods/\S+/volumes/\S+: ", "", event.message)
+    details = [f"{event.reason}{evidence.ago(event.time)}: {quoted(said)}"]
     finding = _failed(pod, match(event.reason, event.message), details)
     if finding.code == "MultiAttach":
         finding = with_holder(finding, pod, evidence)

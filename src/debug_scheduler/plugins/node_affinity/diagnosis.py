@@ -127,14 +127,38 @@ class NodeAffinityDiagnosis(Diagnosis):
         asks = f"{self._origin(rule)} asks for"
         if corrected := correction(self.nodes, rule):
             return Account(f"{asks} {rule}, but the nodes have {corrected}")
-        if rule.key in (HOSTNAME, NAME_FIELD) and not self._meeting(rule).any():
-            return Account(
-                f"{asks} the node {listed(rule.values)}, which does not exist", "name a node that exists"
-            )
+        if self._names_absent_node(rule):
+            name = listed(rule.values)
+            return Account(f"{asks} the node {name}, which does not exist", self._without_node(name))
         if self._meeting(rule).any():
             return Account(f"{asks} {rule}, which no node has together with the rest of its rules")
         advice = f"add a node with {rule}, or find out why there is none" if _is_fact(rule.key) else ""
         return Account(f"{asks} {rule}, which no node has", advice)
+
+    def _names_absent_node(self, rule: Requirement) -> bool:
+        return rule.key in (HOSTNAME, NAME_FIELD) and not self._meeting(rule).any()
+
+    @cached_property
+    def _data_warning(self) -> str:
+        volumes = self.case.spec_of(self.pod).get("volumes") or ()
+        paths = [each["hostPath"].get("path", "") for each in volumes if each.get("hostPath")]
+        return f"On another node, the pod lacks any data in its hostPath {listed(paths)}" if paths else ""
+
+    @cached_property
+    def _operator(self) -> str:
+        """Names the object that controls the pod's workload, if one does."""
+        metadata = self.case.workload.manifest["metadata"] if self.case.workload else {}
+        owners = (each for each in metadata.get("ownerReferences") or () if each.get("controller"))
+        return next((f"{each['kind']} {each['name']}" for each in owners), "")
+
+    def _without_node(self, name: str) -> str:
+        edited = self._operator or self.case.workload
+        step = f"edit {edited} to name a node that exists" if edited else "name a node that exists"
+        if not self._data_warning:
+            return step
+        if self._operator:
+            step = f"have the operator of {self._operator} replace {self.case.workload}"
+        return f"bring {name} back, or {step}. {self._data_warning}"
 
     def idle_rules(self) -> Iterator[IdleRule]:
         return idle_preferences(self.case)
@@ -184,6 +208,9 @@ class NodeAffinityDiagnosis(Diagnosis):
         if self._is_daemon and rule.key == NAME_FIELD:
             return
         corrected = correction(self.nodes, rule)
+        loss = self._data_warning if not corrected and self._names_absent_node(rule) else ""
+        if loss and self._operator:  # The operator ties the pod to its data, and has to move both.
+            return
         if corrected and not unmet(node, [corrected]):
             yield self._replacing(rule, corrected, f"correct {rule} to {corrected}", SLIGHT)
         elif not corrected and rule.operator in ("In", "Exists") and not self._meeting(rule).any():
@@ -191,7 +218,7 @@ class NodeAffinityDiagnosis(Diagnosis):
         if current_name(rule.key) not in (OS, ARCH):  # The image would not run there.
             is_shunning = rule.operator in ("NotIn", "DoesNotExist")
             which = f"that it avoids by their label {rule.key}" if is_shunning else f"without {rule}"
-            gives_up = f"The pod may then run on nodes {which}."
+            gives_up = f"The pod may then run on nodes {which}." + (f" {loss}." if loss else "")
             yield replace(self._replacing(rule, None, f"drop {rule}", MODERATE), gives_up=gives_up)
 
     def _replacing(self, rule: Requirement, new: Requirement | None, text: str, cost: int) -> Proposal:

@@ -1,6 +1,7 @@
 """Which constraint a node would break, what holds its minimum down, and how it might be eased."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,27 @@ UNLABELLED = unresolvable(
 )
 
 
+class _Barrier(NamedTuple):
+    name: str
+    rule: str  # Why such nodes count nevertheless.
+
+
+_CORDON = _Barrier("a cordon", "Cordoned nodes still count.")
+_TAINT = _Barrier(
+    "a taint",
+    "Nodes with a taint that the pod does not tolerate still count, unless nodeTaintsPolicy is Honor.",
+)
+_SELECTOR = _Barrier(
+    "the node selector or affinity",
+    "Nodes that the pod does not select still count, because nodeAffinityPolicy is Ignore.",
+)
+
+
+def _emptiest(skew: Skew) -> Mask:
+    emptiest: Mask = skew.eligible & (skew.in_domain == skew.lowest)
+    return emptiest
+
+
 class SpreadDiagnosis(Diagnosis):
     def __init__(self, case: Case, skews: list[Skew]) -> None:
         super().__init__(case)
@@ -67,7 +89,8 @@ class SpreadDiagnosis(Diagnosis):
         key = skew.rule.constraint.topology_key
         whose = "its" if self.pod.spec.spread else "the scheduler profile's default"
         if skew.labelled[row]:
-            return Account(f"{whose} spread over {key} would be too uneven on {where}")
+            text, cause = f"{whose} spread over {key} would be too uneven on {where}", self._unusable(skew)
+            return Account(f"{text}, because {cause}" if cause else text)
         if corrected := self._corrected(key):
             return Account(f"{whose} spread uses the topologyKey {key}, but the nodes have {corrected}")
         return Account(
@@ -109,7 +132,7 @@ class SpreadDiagnosis(Diagnosis):
         key = constraint.topology_key
         if skew.too_few_domains:
             return f"{key} has fewer values than minDomains ({constraint.min_domains}), so the minimum is 0."
-        emptiest = skew.eligible & (skew.in_domain == skew.lowest)
+        emptiest = _emptiest(skew)
         rows = np.flatnonzero(emptiest)
         if not len(rows):
             return ""
@@ -117,20 +140,25 @@ class SpreadDiagnosis(Diagnosis):
         domains = list(dict.fromkeys(n.name if key == HOSTNAME else f"{key}={n.labels[key]}" for n in nodes))
         text = f"The skew is measured from the {skew.lowest} matching pods in {listed(domains)}"
         where = "" if key == HOSTNAME else f" ({self.case.places.described(emptiest)})"
+        barrier = self._barrier(emptiest)
+        return f"{text}{where}. {barrier.rule}" if barrier else f"{text}{where}."
+
+    def _barrier(self, nodes: Mask) -> _Barrier | None:
+        """Returns what keeps the pod off all of these nodes."""
         wanted = wanted_by(self.nodes, self.pod)
-        if all(node.unschedulable for node in nodes):
-            return f"{text}{where}. Cordoned nodes still count."
-        if forbidden_by_taints(self.nodes, self.pod.spec.tolerations)[rows].all():
-            return (
-                f"{text}{where}. Nodes with a taint that the pod does not tolerate still count, "
-                "unless nodeTaintsPolicy is Honor."
-            )
-        if wanted is not None and not wanted[rows].any():
-            return (
-                f"{text}{where}. Nodes that the pod does not select still count, "
-                "because nodeAffinityPolicy is Ignore."
-            )
-        return f"{text}{where}."
+        if all(self.nodes.nodes[row].unschedulable for row in np.flatnonzero(nodes)):
+            return _CORDON
+        if forbidden_by_taints(self.nodes, self.pod.spec.tolerations)[nodes].all():
+            return _TAINT
+        return _SELECTOR if wanted is not None and not wanted[nodes].any() else None
+
+    def _unusable(self, skew: Skew) -> str:
+        """Returns a clause if the skew is measured from nodes that the pod cannot use."""
+        emptiest = _emptiest(skew)
+        if skew.too_few_domains or not emptiest.any() or not (barrier := self._barrier(emptiest)):
+            return ""
+        where = self.case.places.described(emptiest)
+        return f"the spread also counts {where}, where {barrier.name} keeps the pod out"
 
     def proposals(self, reason: Reason, row: int) -> Iterator[Proposal]:
         skew = next(iter([*self._unlabelled(row), *self._broken(row)]), None)

@@ -42,7 +42,7 @@ from debug_scheduler.model.well_known import (
     is_zone_label,
     passing_taint,
 )
-from debug_scheduler.model.words import listed
+from debug_scheduler.model.words import listed, shell_words
 from debug_scheduler.plugins.taint_toleration.idle import idle_tolerations
 
 TAINTED = unresolvable(
@@ -114,7 +114,7 @@ class TaintsDiagnosis(Diagnosis):
             return self._not_tolerated(deliberate, where)
         states: dict[str, list[int]] = {}
         for taint, rows in rows_of.items():
-            states.setdefault(_known(taint).state, []).extend(rows)
+            states.setdefault(self._state(taint), []).extend(rows)
         clauses = [
             f"{self.case.places.described(self.nodes.at(rows))} {'are' if rows[1:] else 'is'} {state}"
             for state, rows in states.items()
@@ -123,6 +123,17 @@ class TaintsDiagnosis(Diagnosis):
         stalls = (self._stall(taint, rows[0]) for taint, rows in rows_of.items())
         text = ", and ".join(clauses) + next(filter(None, stalls), "")
         return Account(text, next(filter(None, steps), ""))
+
+    def _lacks_agent(self, taint: Taint) -> bool:
+        return _known(taint).is_of_agent and is_unseen(self.case.objects, _known(taint).pods)
+
+    def _state(self, taint: Taint) -> str:
+        known = _known(taint)
+        if not self._lacks_agent(taint):
+            return known.state
+        return (
+            f"held by the taint {taint.key}, and no pod seems to belong to {known.remover}, which removes it"
+        )
 
     def _stall(self, taint: Taint, row: int) -> str:
         """A clause on why the taint may not pass."""
@@ -163,6 +174,12 @@ class TaintsDiagnosis(Diagnosis):
         if is_unseen(self.case.objects, _known(taint).pods):
             if self._lacks_network(row):
                 return "install a network plugin, since no pod seems to belong to one"
+            if self._lacks_agent(taint):
+                command = shell_words("kubectl", "taint", "node", self.nodes.nodes[row].name, f"{taint.key}-")
+                return (
+                    f"install {remover}. If the cluster should not have {remover}, remove the taint from "
+                    f"each node ({command}) and from the settings for new nodes"
+                )
             if _known(taint).is_starting:
                 return f"check that {remover} is installed, since no pod seems to belong to it"
         return (
@@ -189,12 +206,16 @@ class TaintsDiagnosis(Diagnosis):
             return ""
         if self._taints(row) == [CORDON]:
             return CORDONED.reasons[0].clears
+        if waiting := next(filter(self._lacks_agent, self._taints(row)), None):
+            return f"{_known(waiting).remover} starts there and removes its taint"
         return "the node finishes starting" if any(e and e.is_starting for e in known) else reason.clears
 
     def recurs(self, reason: Reason, row: int) -> bool:
         """What holds up every node as it starts would hold up a new one too."""
         return any(
-            _serverless(taint) or (self._having(taint.__eq__).all() and self._stall(taint, row))
+            _serverless(taint)
+            or self._lacks_agent(taint)
+            or (self._having(taint.__eq__).all() and self._stall(taint, row))
             for taint in self._taints(row)
         )
 
