@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from debug_scheduler import Snapshot, explain
+from debug_scheduler.model.words import about_pods, capitalised
 from tests.builders.manifests import run
 from tests.explanation.asking import offered
 
@@ -124,9 +125,9 @@ def test_the_triage_of_the_fleet_gives_its_nine_causes():
     result = run("explain", "-A", "-f", SAMPLES / "trouble.json.gz")
     lines = result.stdout.splitlines()
     assert result.exit_code == 1 and len(lines) <= 40
-    causes = {app: cause for app, (cause, _, _) in FLEET.items()} | {
+    causes = {app: about_pods(cause) for app, (cause, _, _) in FLEET.items()} | {
         "experiments": "nothing shows that the scheduler volcano runs. Next: Run a scheduler",
-        "druid": "its node is chosen, and the provisioner ebs.csi.aws.com has not answered. Next: Check",
+        "druid": "the pod's node is chosen, and the provisioner ebs.csi.aws.com has not answered. Next: Check",
     }
     counts = [
         next(int(line.split()[0]) for line in lines if f"/{app} " in line and cause in line)
@@ -159,3 +160,13 @@ def test_the_autoscalers_and_drivers_taints_are_not_to_be_tolerated():
 def test_a_placed_pods_own_node_is_compared_with_the_best():
     margin = explain([SAMPLES / "nodes3.yaml", SAMPLES / "wrong-pair.yaml"], "web").ranking.margin
     assert (margin.winner, margin.other) == ("a", "c")
+
+
+def test_a_kind_that_we_do_not_know_is_not_only_taken_for_a_namespace():
+    result = run("explain", "vcjob/train", "-f", SAMPLES / "trouble.json.gz")
+    assert result.exit_code == 2 and 'if "vcjob" is a kind' in result.output
+
+
+def test_a_name_that_starts_a_sentence_keeps_its_case():
+    texts = ("node-1 is full", "maxSurge is 0", "the pod waits")
+    assert list(map(capitalised, texts)) == ["node-1 is full", "maxSurge is 0", "The pod waits"]

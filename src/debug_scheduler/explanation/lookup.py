@@ -47,5 +47,7 @@ def find_pod(store: Store, asked: PodName) -> Manifest:
     if hidden := [gap.why for gap in store.unseen if gap.kind == "Pod"]:
         raise UserError(f"cannot find pod {f'{namespace}/' if namespace else ''}{name}: {hidden[0]}")
     names = [key[1] for key in keys if namespace in (None, key[0])]
+    if namespace and not names and not store.get(kinds.NAMESPACE, namespace):
+        missing += f' (if "{namespace}" is a kind, use `explain -A` or name one of its pods)'
     longer = [each for each in names if each.startswith(f"{name}-")]
     raise UserError(missing + (f"; did you mean {longer[0]}?" if longer else suggestion(name, names[:2000])))
