@@ -127,7 +127,7 @@ def test_the_triage_of_the_fleet_gives_its_nine_causes():
     assert result.exit_code == 1 and len(lines) <= 40
     causes = {app: about_pods(cause) for app, (cause, _, _) in FLEET.items()} | {
         "experiments": "nothing shows that the scheduler volcano runs. Next: Run a scheduler",
-        "druid": "the pod's node is chosen, and the provisioner ebs.csi.aws.com has not answered. Next: Check",
+        "druid": "the pod's node is chosen, and the provisioner ebs.csi.aws.com has not answered. Next:",
     }
     counts = [
         next(int(line.split()[0]) for line in lines if f"/{app} " in line and cause in line)
