@@ -13,8 +13,20 @@ REPORTS = Path(__file__).parents[1] / "samples" / "reports"
 
 # By file: words of the root cause, and of the next step.
 STUCK = {
-    "affinity-away-from-gpu": ("none on or near gpu1", "preferred, not required"),
+    "affinity-away-from-gpu": ("none on or near gpu1 (default/helper is on n1)", "preferred, not required"),
     "autoscaler-second-replica": ("can use 1 node, while Deployment karpenter wants 2", "Add 1 boot node"),
+    "child-job-suspended": ("Kueue keeps Job lab/train-workers-0 suspended", "manageJobsWithoutQueueName"),
+    "docker-socket-missing": ("no Docker daemon listens there", "Remove that hostPath volume"),
+    "driver-kept-off-by-taint": (
+        "does not tolerate pool=batch",
+        "template of DaemonSet kube-system/efs-csi-node",
+    ),
+    "ingress-label-missing": ("ingress-ready=true, which no node has", "Label dev-control-plane"),
+    "operator-account-missing": ('ServiceAccount "db-pod" does not exist', "Create it"),
+    "pool-lacks-label": ("NodePool general gives no node the label", "Set maxUnavailable: 1"),
+    "replica-on-dead-node": ("its node is not Ready", "node.kubernetes.io/out-of-service"),
+    "runtime-handler-missing": ("lacks the handler", "configuration of containerd"),
+    "zone-without-nodes": ("eu-west-1c, where there is no node", "node like n1 in eu-west-1c"),
     "cloud-controller-crashes": (
         "cloud-controller-manager-0 is in CrashLoopBackOff",
         "should remove node.cloudprovider.kubernetes.io/uninitialized",
@@ -90,6 +102,8 @@ def test_the_cause_and_the_next_step(name):
     ("name", "target", "fact"),
     [
         ("no-requests", "step-3", "requests no cpu or memory, like 3 other pods"),
+        ("terms-are-alternatives", "shop/cache-n2", "needs to match only one of the nodeSelectorTerms"),
+        ("terms-are-alternatives", "shop/cache-n2", "in one term. The pod would then go to n2"),
         ("spread-without-selector", "api-1", "has no labelSelector"),
         ("spread-without-selector", "deployment/api", "has no labelSelector"),
     ],
@@ -129,6 +143,42 @@ def test_a_volume_outside_the_selected_nodes_has_fixes_that_keep_the_selector():
     assert "create the class standard-late with waitforfirstconsumer" in answer.lower()
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        ('"values": ["n2"]', '"values": ["n3"]'),
+        ('"values": ["n2"]', '"values": ["n1", "n2"]'),
+        ('"kubernetes.io/hostname"', '"example.com/pool"'),
+    ],
+)
+def test_terms_that_are_true_alternatives_get_no_warning(change):
+    answer = words(ask(snapshot(*varied("terms-are-alternatives", change)), "shop/cache-n2"))
+    assert "is on n1" in answer
+    assert "does nothing" not in answer
+
+
+@pytest.mark.parametrize(
+    ("changes", "fact"),
+    [
+        ([], "because Kueue sets it again"),
+        ([("batch/job-kueue-controller", "job-controller")], "It starts once spec.suspend is false"),
+        (
+            [
+                ('"suspend": false', '"suspend": true'),
+                (
+                    'Z"}, "spec": {"suspend"',
+                    'Z", "labels": {"kueue.x-k8s.io/queue-name": "team"}}, "spec": {"suspend"',
+                ),
+            ],
+            "from the queue team",
+        ),
+    ],
+)
+def test_who_suspended_the_job_of_a_job_set(changes, fact):
+    objects = varied("child-job-suspended", *changes)
+    assert fact in words(ask(snapshot(*objects), "job/train-workers-0", "-n", "lab"))
+
+
 DRIVER_ON = '"type": "DirectoryOrCreate"}}], "nodeName": '
 REGISTERED = '{"name": "nfs.csi.example.org", "nodeID": "n1"}'
 NO_ENDPOINTS = r"no endpoints available for service \"injector-webhook\""
@@ -150,6 +200,30 @@ VARIANTS = {
         varied("mount-helper-missing", (NO_HELPER, "mount.nfs: access denied by server")),
         "the export allows the node's address",
     ),
+    "export-missing": (
+        varied(
+            "mount-helper-missing", (NO_HELPER, "mount.nfs: failed, reason given by server: No such file")
+        ),
+        "the file server does not have the path",
+    ),
+    "nfs-server-silent": (
+        varied("mount-helper-missing", (NO_HELPER, "mount.nfs: Connection timed out")),
+        "cannot reach the NFS server",
+    ),
+    "nfs-server-unknown": (
+        varied("mount-helper-missing", (NO_HELPER, "mount.nfs4: Failed to resolve server nas")),
+        "cannot reach the NFS server",
+    ),
+    "other-socket": (varied("docker-socket-missing", ("docker.sock", "agent.sock")), "Start the program"),
+    "socket-as-file": (
+        varied("docker-socket-missing", ("a socket file", "a file")),
+        "hostPath.type to Socket",
+    ),
+    "directory-missing": (
+        varied("docker-socket-missing", ("docker.sock", "data"), ("a socket file", "a directory")),
+        "/var/run/data is missing on the node, or is not of the type",
+    ),
+    "request-from-limit-range": (varied("queue-lacks-resource"), "is a default of LimitRange defaults"),
     "damaged-disk": (
         varied("mount-helper-missing", (NO_HELPER, "bad superblock, missing codepage or helper")),
         "a volume cannot be mounted",

@@ -12,7 +12,7 @@ from debug_scheduler.explanation.asked import NOTHING_ASKED, AskedChange
 from debug_scheduler.explanation.idle_rules import IdleRules, has_rules
 from debug_scheduler.explanation.members import explain
 from debug_scheduler.explanation.probe import Probe
-from debug_scheduler.explanation.queues import queue_cause
+from debug_scheduler.explanation.queues import queue_cause, suspended_child_cause
 from debug_scheduler.explanation.status import StatusEvidence
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.model.features import Features
@@ -170,8 +170,15 @@ class Evidence:
 
     def queue_cause(self, workload: Workload) -> Finding | None:
         """Returns why Kueue holds a suspended workload, or None if it is none of Kueue's."""
-        is_queued = QUEUE_LABEL in workload.labels or self.start.cluster.queues.workload_of(workload.ref)
-        return queue_cause(self.start, workload, workload.pod_sets) if is_queued else None
+        owner = self.ownership.workload(self.ownership.parent(workload.manifest))
+        if self._is_queued(workload):
+            return queue_cause(self.start, workload, workload.pod_sets)
+        if owner and self._is_queued(owner):
+            return self.queue_cause(owner) if owner.is_held else None
+        return suspended_child_cause(self.start, workload, self.status)
+
+    def _is_queued(self, workload: Workload) -> bool:
+        return QUEUE_LABEL in workload.labels or bool(self.start.cluster.queues.workload_of(workload.ref))
 
     def admission_of(self, workload: Workload) -> str:
         """Returns a sentence if Kueue has admitted the workload."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from debug_scheduler.explanation.probe import Probe
+from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.shapes import quoted
 from debug_scheduler.model import kinds
 from debug_scheduler.model.words import counted, listed, shell_words
@@ -12,6 +13,7 @@ from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.queues import ADMISSION_GATE, POD_GROUP_NAME, POD_GROUP_SIZE, QUEUE_LABEL, Queued
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import condition, created_at, finished, holds
+from debug_scheduler.objects.store import controller_of
 from debug_scheduler.objects.views import View
 from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.queueing import Admission, Admitting, sample_of, with_flavors
@@ -44,10 +46,10 @@ def gated_pod_cause(start: Start, manifest: Manifest) -> Finding:
     return queue_cause(start, pod, [PodSet(each.manifest, 1) for each in members])
 
 
-def queue_cause(start: Start, subject: View, sets: Sequence[PodSet]) -> Finding:
-    """For a workload or a pod that Kueue holds."""
+def queue_cause(start: Start, subject: View, sets: Sequence[PodSet], queued: Queued | None = None) -> Finding:
+    """Returns why Kueue holds a workload or a pod. `queued` is its owner's Workload, if it has none."""
     queues = start.cluster.queues
-    if queued := queues.workload_of(subject.ref):
+    if queued := queued or queues.workload_of(subject.ref):
         written = queued.spec["podSets"]
         sets = [PodSet(each["template"], each.get("minCount", each.get("count", 1))) for each in written]
     sets = [each for each in sets if each.size]
@@ -65,6 +67,29 @@ def queue_cause(start: Start, subject: View, sets: Sequence[PodSet]) -> Finding:
     if len(admission.flavors) == len(sets) or admission.queue is None:
         details += _fit_once_admitted(start, subject, sets, admission)
     return replace(found, details=details, since=created_at(subject.manifest))
+
+
+def suspended_child_cause(start: Start, child: View, status: StatusEvidence) -> Finding | None:
+    """Returns a finding if only an Event shows that Kueue holds an object for the sake of its owner."""
+    events = status.events_of(child.manifest, child.kind)
+    said = [each for each in events if each.reason == "Suspended" and "kueue" in each.reporter]
+    if not said or (owner := controller_of(child.manifest)) is None:
+        return None
+    if queued := start.cluster.queues.workload_of(owner):
+        return None if queued.holder else queue_cause(start, child, [], queued)
+    return Finding(
+        "Queued",
+        f"Kueue keeps {child.ref} suspended until {owner} is admitted, and no Workload for that "
+        f"{owner.kind} was seen",
+        f"If {owner} lacks the label {QUEUE_LABEL}, create it again with that label. If Kueue should not "
+        "manage it, check manageJobsWithoutQueueName and managedJobsNamespaceSelector "
+        "in Kueue's configuration",
+        [
+            f"Kueue says{status.ago(said[-1].time)}: {quoted(said[-1].message)}",
+            "Setting spec.suspend to false does not help, because Kueue sets it again.",
+        ],
+        since=created_at(child.manifest),
+    )
 
 
 def _own_state(queued: Queued) -> Finding | None:

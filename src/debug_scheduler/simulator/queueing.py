@@ -2,15 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
 
+from debug_scheduler.framework.limit_ranges import defaulting
 from debug_scheduler.framework.node_rules import NodeRules
 from debug_scheduler.model import kinds
+from debug_scheduler.model.demand import request_of
 from debug_scheduler.model.quantity import from_nanos, nanos, show
 from debug_scheduler.model.taints import Taint, untolerated
 from debug_scheduler.model.text import nearest
@@ -23,6 +25,7 @@ from debug_scheduler.objects.store import Store, changed, clone
 from debug_scheduler.objects.values import InvalidManifest
 from debug_scheduler.objects.views import View, label_test
 from debug_scheduler.simulator.admission.admitting import admit
+from debug_scheduler.simulator.admission.defaults import containers_of
 from debug_scheduler.simulator.loading import pod_of
 from debug_scheduler.simulator.supply.wishes import plain_wishes
 from debug_scheduler.workloads.workload import PodSet
@@ -196,7 +199,7 @@ class Admitting:
             requests, flavors = self._requests(index, pod), list[Manifest]()
             covered = {name for group in queue.groups for name in group["coveredResources"]}
             if uncovered := {name: value for name, value in requests.items() if name not in covered}:
-                result.obstacle = _uncovered(queue, uncovered)
+                result.obstacle = _uncovered(queue, uncovered, self._defaulted(each, pod, uncovered))
                 return
             for group in queue.groups:
                 asked = {
@@ -214,6 +217,18 @@ class Admitting:
                 taken.update({(flavor, name): value for name, value in asked.items()})
                 flavors += filter(None, [self._store.get(kinds.RESOURCE_FLAVOR, flavor)])
             result.flavors.append(flavors)
+
+    def _defaulted(self, pod_set: PodSet, pod: Manifest, resources: Collection[str]) -> dict[str, str]:
+        """Returns the LimitRange behind each of the resources that the template does not ask for."""
+        written = [each.get("resources") or {} for _, each in containers_of(pod_set.template["spec"])]
+        named = {name for each in written for side in ("requests", "limits") for name in each.get(side) or ()}
+        container, namespace = pod["spec"]["containers"][0], self._subject.namespace
+        return {
+            name: source
+            for name in resources
+            if name not in named
+            and (source := defaulting(self._store, namespace, name, request_of(container, name)))
+        }
 
     def _flavor(
         self,
@@ -328,7 +343,7 @@ class Admitting:
         )
 
 
-def _uncovered(queue: ClusterQueue, requests: dict[str, int]) -> Finding:
+def _uncovered(queue: ClusterQueue, requests: dict[str, int], defaulted: dict[str, str]) -> Finding:
     """A flavor may be in only one resource group, so the first group takes them on."""
     names, operations = listed(list(requests)), list[Manifest]()
     for name, value in requests.items() if queue.groups else ():
@@ -341,4 +356,6 @@ def _uncovered(queue: ClusterQueue, requests: dict[str, int]) -> Finding:
     sizes = listed([f"{amount(name, value)} {name}" for name, value in requests.items()])
     step = f"Add {names} to the coveredResources of {queue}, with a quota of at least {sizes}"
     why = f"it requests {names}, for which {queue} has no quota"
+    for name, limit_range in defaulted.items():
+        why += f"; the request for {name} is a default of LimitRange {limit_range}"
     return _never("UncoveredResource", why, step, _json_patch(queue, operations) if operations else "")

@@ -3,6 +3,7 @@
 from typing import Self
 
 from debug_scheduler.framework.objects import Manifest
+from debug_scheduler.objects.queues import QUEUE_LABEL
 from debug_scheduler.objects.states import is_active
 from debug_scheduler.objects.store import changed, clone
 from debug_scheduler.objects.templates import compare_templates
@@ -67,6 +68,11 @@ class PodSets(Workload):
             progress.suspended()
         elif children := progress.seen.ownership.children(self):
             for each in children:
+                # An owner that Kueue has admitted may suspend its own children, to start them in order.
+                is_held = each.is_held and QUEUE_LABEL not in self.labels
+                if is_held and (cause := progress.seen.queue_cause(each)):
+                    progress.report(cause, sum(part.size for part in each.pod_sets))
+                    continue
                 progress.lacks(each, each.wanted, sum(map(is_active, progress.seen.ownership.pods(each))))
         elif not progress.pods:
             progress.lacks(self, self.wanted, 0)

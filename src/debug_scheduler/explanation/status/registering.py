@@ -8,10 +8,14 @@ import msgspec
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.provisioning import nodes_with_driver
 from debug_scheduler.explanation.status.shapes import PodFacts
-from debug_scheduler.framework.components import trouble_of
+from debug_scheduler.framework.components import Absence, absence_from, trouble_of
 from debug_scheduler.framework.objects import Manifest
+from debug_scheduler.model import kinds
+from debug_scheduler.model.node import decode_node
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.states import target_node
+from debug_scheduler.objects.store import Store
+from debug_scheduler.workloads.daemon_set import DaemonSet
 
 _REGISTRY = "/plugins_registry"  # The kubelet watches this directory, under its root, for drivers.
 _DRIVER = re.compile(r"driver name (\S+) not found|does not contain driver (\S+)")
@@ -26,8 +30,11 @@ def with_driver_pod(finding: Finding, message: str, node: str, evidence: StatusE
     pod = next((each for each in pods if node in (each.node, target_node(each.manifest))), None)
     owner = (pod or pods[0]).controller or f"the pod {pod or pods[0]}"
     if pod is None:
-        fact = f"{owner} has no pod there"
+        absence = _absence(pods[0], node, evidence)
+        fact = absence.text if absence else f"{owner} has no pod there"
         step = f"Get a pod of {owner} onto that node: check its tolerations and selector."
+        if absence and absence.taint:
+            step = f"Add a toleration for {absence.taint} to the pod template of {owner}."
     elif trouble := trouble_of(pod.manifest):
         fact, step = f"the driver's pod there {trouble}", f"Run explain on the pod {pod}."
     elif node in nodes_with_driver(driver, evidence):
@@ -41,6 +48,19 @@ def with_driver_pod(finding: Finding, message: str, node: str, evidence: StatusE
         )
     text = f"{finding.text}: {fact}"
     return replace(finding, text=text, next_step=step, headline=finding.headline.replace(finding.text, text))
+
+
+def _absence(sibling: PodFacts, node: str, evidence: StatusEvidence) -> Absence | None:
+    """Returns why the DaemonSet of a driver's pod has no pod on `node`, if the input shows that."""
+    store, owner = evidence.objects, sibling.controller
+    if not isinstance(store, Store) or owner is None or owner.kind != kinds.DAEMON_SET.name:
+        return None
+    daemon_set, host = store.get(kinds.DAEMON_SET, owner.name, owner.namespace), store.get(kinds.NODE, node)
+    if not (daemon_set and host):
+        return None
+    return absence_from(
+        store, DaemonSet(daemon_set).as_agent((), store.features), decode_node(msgspec.json.encode(host))
+    )
 
 
 def _pods_of(driver: str, evidence: StatusEvidence) -> list[PodFacts]:

@@ -87,7 +87,12 @@ class _Named(Part, frozen=True):
     name: str = ""
 
 
+class _NodeInfo(Part, frozen=True):
+    container_runtime_version: str = ""
+
+
 class NodeStatus(_WithConditions, frozen=True):
+    node_info: _NodeInfo = _NodeInfo()
     runtime_handlers: tuple[_Named, ...] = ()
 
     @property

@@ -18,6 +18,7 @@ _START_SECONDS, _PULL_SECONDS = 300, 1800
 _CRASHES = 3  # Between two back-offs a crashing container shows as terminated.
 # Each shows that the kubelet has got past volumes and the sandbox.
 _PROGRESS = ("Pulling", "Pulled", "Created", "Started")
+_HOST_PATH = re.compile("hostPath type check failed: (.*) is not a")
 
 
 def not_started(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
@@ -117,7 +118,11 @@ def _setup_failure(
     # The command's long paths would push its output out of the quotation.
     said = re.sub(r"Mounting (command|arguments): .*\n|/\S+/pods/\S+/volumes/\S+: ", "", event.message)
     details = [f"{event.reason}{evidence.ago(event.time)}: {quoted(said)}"]
-    finding = _failed(pod, match(event.reason, event.message), details)
+    path = checked[1] if (checked := _HOST_PATH.search(event.message)) else ""
+    runtime = evidence.node_status(pod.node).node_info.container_runtime_version
+    if runtime and path.endswith(".sock"):
+        details.append(f"The container runtime of {pod.node} is {runtime}.")
+    finding = _failed(pod, match(event.reason, event.message).about(path=path), details)
     if finding.code == "MultiAttach":
         finding = with_holder(finding, pod, evidence)
     elif finding.code == "DriverNotOnNode":

@@ -117,8 +117,9 @@ class PodAffinityDiagnosis(Diagnosis):
         needs, query = f"it must be near a pod with {term.selector}", query_of(self.cluster, term)
         if not self.nodes.label(term.topology_key).present.any():
             return Account(f"{needs}, but no node has its topologyKey {term.topology_key}")
-        if self._peers(query):
-            return Account(f"{needs}, and there is none on or near {where}")
+        if peers := self._peers(query):
+            places = listed(sorted(f"{each} is on {each.node_name}" for each in peers))
+            return Account(f"{needs}, and there is none on or near {where} ({places})")
         if namespaces := self._elsewhere(term):
             return Account(
                 f"{needs}, but looks in the wrong namespace: such pods are in {listed(namespaces)}"

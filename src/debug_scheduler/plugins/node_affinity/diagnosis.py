@@ -42,7 +42,7 @@ from debug_scheduler.model.well_known import (
     is_zone_label,
 )
 from debug_scheduler.model.words import listed
-from debug_scheduler.plugins.node_affinity.idle import idle_preferences, preferences
+from debug_scheduler.plugins.node_affinity.idle import idle_preferences, idle_requirements, preferences
 from debug_scheduler.plugins.node_affinity.rules import correction, is_written, replace_rule, unmet, values_of
 
 MISMATCH = unresolvable(
@@ -161,7 +161,8 @@ class NodeAffinityDiagnosis(Diagnosis):
         return f"bring {name} back, or {step}. {self._data_warning}"
 
     def idle_rules(self) -> Iterator[IdleRule]:
-        return idle_preferences(self.case)
+        yield from idle_requirements(self.case)
+        yield from idle_preferences(self.case)
 
     def preferences(self) -> Iterator[Preference]:
         return preferences(self.case)

@@ -1,7 +1,8 @@
-"""Preferences for nodes that have no effect."""
+"""Terms of a node affinity that have no effect."""
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import permutations
 
 import msgspec
 
@@ -23,8 +24,12 @@ def _terms(case: Case) -> list[NodeTerm]:
     return [msgspec.convert(each.get("preference", {}), NodeTerm) for each in written]
 
 
+def _rules(term: NodeTerm) -> str:
+    return ",".join(map(str, (*term.match_expressions, *term.match_fields)))
+
+
 def _named(term: NodeTerm) -> str:
-    return f"preferred node affinity for {','.join(map(str, (*term.match_expressions, *term.match_fields)))}"
+    return f"preferred node affinity for {_rules(term)}"
 
 
 def idle_preferences(case: Case) -> Iterator[IdleRule]:
@@ -57,6 +62,42 @@ def idle_preferences(case: Case) -> Iterator[IdleRule]:
             )
 
 
+def idle_requirements(case: Case) -> Iterator[IdleRule]:
+    """Yields a required term that was probably meant to narrow another term, and is only its alternative."""
+    nodes = case.cycle.cluster.nodes
+    required = case.written.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED) or {}
+    terms = [msgspec.convert(each, NodeTerm) for each in required.get("nodeSelectorTerms") or ()]
+    wanted = wanted_by(nodes, case.cycle.pod)
+    # Longer lists are written by people who know that terms are alternatives.
+    if len(terms) != 2 or wanted is None or not _subjects(terms[0]).isdisjoint(_subjects(terms[1])):
+        return
+    for narrow, wide in permutations(terms):
+        inner, outer = matching_term(nodes, narrow) & wanted, matching_term(nodes, wide) & wanted
+        if inner.any() and outer[inner].all() and (others := outer & ~inner).any():
+            text = (
+                f"The required node affinity term {_rules(narrow)} does nothing, since a node needs to match "
+                f"only one of the nodeSelectorTerms. The term {_rules(wide)} also allows "
+                f"{case.places.described(others)}."
+            )
+            edit = Proposal("put the expressions of both terms in one term", SLIGHT, _merge_terms)
+            yield IdleRule("NodeTermsAreAlternatives", text, edit)
+
+
+def _subjects(term: NodeTerm) -> set[str]:
+    """Returns the term's keys without their prefixes. Two names for one label are true alternatives."""
+    keys = (each.key for each in (*term.match_expressions, *term.match_fields))
+    return {"role" if key.startswith("node-role.") else key.rpartition("/")[2] for key in keys}
+
+
+def _merge_terms(manifest: Manifest) -> None:
+    terms = manifest["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
+    _narrow(terms[0], terms.pop())
+
+
+def _narrow(term: Manifest, other: Manifest) -> None:
+    term |= {part: [*term.get(part, ()), *rules] for part, rules in other.items()}
+
+
 def preferences(case: Case) -> Iterator[Preference]:
     """Of several terms, a node may rightly meet any, so only a sole term is judged."""
     if len(terms := _terms(case)) == 1 and not terms[0].is_empty:
@@ -75,4 +116,4 @@ def _require(manifest: Manifest) -> None:
     affinity = manifest["spec"]["affinity"]["nodeAffinity"]
     preference = affinity.pop(PREFERRED)[0]["preference"]
     for term in section(affinity, REQUIRED).setdefault("nodeSelectorTerms", [{}]):
-        term |= {part: [*term.get(part, ()), *rules] for part, rules in preference.items()}
+        _narrow(term, preference)

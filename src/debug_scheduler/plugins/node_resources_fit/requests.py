@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from debug_scheduler.framework.diagnosis import Case
+from debug_scheduler.framework.limit_ranges import defaulting
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.framework.proposals import section
-from debug_scheduler.model import kinds
 from debug_scheduler.model.demand import request_of
 from debug_scheduler.model.quantity import from_nanos, nanos, show
 from debug_scheduler.model.words import amount
@@ -70,18 +70,8 @@ def origins(case: Case, resource: str) -> Iterator[str]:
             continue
         elif case.workload and resource in written[name].get("limits", {}):
             yield f"{asks} because it has that limit and no request."
-        elif limit_range := _defaulting(case, pod.namespace, resource, request):
+        elif limit_range := defaulting(case.objects, pod.namespace, resource, request):
             yield f"{asks}, which is the default of LimitRange {limit_range}."
-
-
-def _defaulting(case: Case, namespace: str, resource: str, request: int) -> str:
-    for each in case.objects.all(kinds.LIMIT_RANGE):
-        defaults = (item.get("defaultRequest", {}).get(resource) for item in each["spec"].get("limits") or ())
-        if each["metadata"]["namespace"] == namespace and any(
-            from_nanos(resource, nanos(default)) == request for default in defaults if default
-        ):
-            return str(each["metadata"]["name"])
-    return ""
 
 
 def init_containers(spec: Manifest) -> tuple[list[Manifest], list[Manifest]]:
