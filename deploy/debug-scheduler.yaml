@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 ---
 apiVersion: v1
@@ -36,7 +36,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   config.yaml: |
     apiVersion: kubescheduler.config.k8s.io/v1
@@ -58,7 +58,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources:
@@ -121,7 +121,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -139,7 +139,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # RBAC cannot limit a create by name.
   - apiGroups: [coordination.k8s.io]
@@ -162,7 +162,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -180,7 +180,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: debug-scheduler
@@ -198,7 +198,7 @@ metadata:
   labels:
     app.kubernetes.io/name: debug-scheduler
     app.kubernetes.io/instance: "debug-scheduler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -215,7 +215,7 @@ spec:
       labels:
         app.kubernetes.io/instance: debug-scheduler
         app.kubernetes.io/name: debug-scheduler
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         checksum/config: "a637a3d5024cf1c118343e001da28356046e4ae439b41f80de5af0e02cf82625"
     spec:
@@ -233,7 +233,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: scheduler
-          image: "debug-scheduler:0.1.0"
+          image: "debug-scheduler:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run

@@ -1,7 +1,8 @@
-"""A release of the chart. `python -m e2e.chart.release` writes the plain manifests in deploy/."""
+"""A release of the chart. `python -m e2e.chart.release` writes its version and the manifests in deploy/."""
 
 import json
 import re
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,5 +58,13 @@ def plain_manifests() -> str:
     return f"# Generated from charts/debug-scheduler by `make manifests`. Do not edit.\n{text}"
 
 
+def versioned_chart() -> str:
+    """The text of Chart.yaml with the version of pyproject.toml, which is the only place to set it."""
+    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
+    text = (CHART / "Chart.yaml").read_text()
+    return re.sub(r"^(version|appVersion): .*", rf"\1: {version}", text, flags=re.MULTILINE)
+
+
 if __name__ == "__main__":
+    (CHART / "Chart.yaml").write_text(versioned_chart())
     MANIFESTS.write_text(plain_manifests())

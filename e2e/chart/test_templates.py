@@ -87,7 +87,8 @@ def test_the_values_are_pinned_and_match_the_schema():
 
 def test_the_chart_names_this_version():
     version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
-    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert (chart["version"], chart["appVersion"]) == (version, version), "run `make manifests`"
 
 
 def test_the_plain_manifests_have_not_drifted():
