@@ -9,15 +9,9 @@ start_cluster    `start_cluster(version=None, controllers=(), api_server_flags=(
 start_scheduler  `start_scheduler(config=None, flags=[], kubeconfig=None, upstream=False, wait=True)` returns
                  a ready `harness.Scheduler`, by default on the test's cluster. Schedulers are stopped before
                  the wipe, and their logs are shown if the test fails.
-
-With E2E_KUBECONFIG set, `cluster` and `full_cluster` are that existing cluster. Use a disposable one and no
-xdist: the wipe deletes whatever appeared during the run, outside the namespaces of the cluster's own
-components. Tests that need a private control plane, or are marked `bare`, are skipped there.
 """
 
 import contextlib
-import os
-from pathlib import Path
 
 import pytest
 
@@ -26,18 +20,8 @@ from debug_scheduler.sandbox.servers import find_servers
 from debug_scheduler.sandbox.stand_ins import StandInNodes
 from e2e.harness import Cluster, Scheduler
 
-EXISTING = os.environ.get("E2E_KUBECONFIG")
 _CLUSTER_FIXTURES = ("own_cluster", "full_cluster", "cluster")
 _SCHEDULERS = pytest.StashKey[list[Scheduler]]()
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "bare: counts on a cluster with no nodes or controllers of its own")
-
-
-def pytest_runtest_setup(item):
-    if EXISTING and item.get_closest_marker("bare"):
-        pytest.skip("needs a cluster with no nodes or controllers of its own")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -55,22 +39,16 @@ def _private(version=None, **options):
         yield Cluster(control_plane.kubeconfig, control_plane)
 
 
-def _shared(**options):
-    return contextlib.nullcontext(Cluster(Path(EXISTING).absolute())) if EXISTING else _private(**options)
-
-
 @pytest.fixture(scope="session")
 def _shared_cluster():
-    with _shared() as shared:
+    with _private() as shared:
         yield shared
 
 
 @pytest.fixture(scope="session")
 def _shared_full_cluster():
-    with _shared(controllers=WORKLOAD_CONTROLLERS) as shared:
-        real_nodes = {node["metadata"]["name"] for node in shared.list("Node")}
-        with StandInNodes(shared.kubeconfig, ignored=real_nodes):
-            yield shared
+    with _private(controllers=WORKLOAD_CONTROLLERS) as shared, StandInNodes(shared.kubeconfig):
+        yield shared
 
 
 @pytest.fixture
@@ -87,8 +65,6 @@ def full_cluster(_shared_full_cluster):
 
 @pytest.fixture
 def start_cluster():
-    if EXISTING:
-        pytest.skip("needs a private control plane")
     with contextlib.ExitStack() as stack:
         yield lambda **options: stack.enter_context(_private(**options))
 

@@ -32,7 +32,6 @@ SPECS = [
 ]
 
 
-@pytest.mark.bare
 def test_the_same_pods_are_refused_and_the_others_fail_alike(cluster, start_scheduler):
     features = Features.of(Version.parse(cluster.call("GET", "/version")["gitVersion"]))
     cluster.create_all(NODES)

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from e2e.harness import node, pod
 
 PACKING_POLICY = {
@@ -21,7 +19,6 @@ def place_three(cluster):
     return {one["spec"]["nodeName"] for one in bound}, bound[0]["metadata"]["annotations"]
 
 
-@pytest.mark.bare
 def test_compact_packs_pods_onto_one_node(cluster, start_scheduler):
     cluster.create_all(map(node, "abc"))
     start_scheduler(flags=["--compact"])
@@ -29,7 +26,6 @@ def test_compact_packs_pods_onto_one_node(cluster, start_scheduler):
     assert len(nodes) == 1
 
 
-@pytest.mark.bare
 def test_a_policy_runs_with_its_optional_plugins_in_the_annotations(cluster, start_scheduler, tmp_path):
     cluster.create_all([node("a"), node("b"), node("old", cpu="3", labels={"retiring": "soon"})])
     (tmp_path / "policy.json").write_text(json.dumps(PACKING_POLICY))

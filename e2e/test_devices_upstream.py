@@ -22,8 +22,6 @@ from tests.plugins.devices.objects import (
     wanted,
 )
 
-pytestmark = pytest.mark.bare
-
 LEAKED = re.compile("no new claims to deallocate, |still not schedulable, | not found$")
 LARGE = attribute("large")
 

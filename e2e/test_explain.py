@@ -13,8 +13,6 @@ from tests.builders.objects import SCHEDULER_NAME, node, pod, resource
 from tests.explanation.asking import patched, probe
 from tests.explanation.stuck import STUCK
 
-pytestmark = pytest.mark.bare
-
 JSON_PATCH = {"Content-Type": "application/json-patch+json"}
 UNFIXABLE = ("two-nodes", "imagelocality-wins", "volumes-in-two-zones")
 

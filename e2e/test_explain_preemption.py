@@ -8,8 +8,6 @@ from e2e.harness.client import wait_for
 from tests.builders.manifests import run
 from tests.builders.objects import node, pod, resource
 
-pytestmark = pytest.mark.bare
-
 
 def priority(name, value):
     return resource("scheduling.k8s.io/v1", "PriorityClass", name, value=value)

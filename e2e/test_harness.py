@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.harness import ApiError, Client, Cluster, node, pod, resource
+from e2e.harness import ApiError, Client, node, pod, resource
 
 
 def test_a_wipe_removes_what_a_test_made_and_nothing_else(cluster):
@@ -26,16 +26,6 @@ def test_a_wipe_removes_what_a_test_made_and_nothing_else(cluster):
     assert cluster.find("ClusterRole/system:kube-scheduler")
 
 
-def test_a_wipe_of_an_existing_cluster_spares_its_own_objects(cluster):
-    cluster.create(node("real"))
-    existing = Cluster(cluster.kubeconfig)
-    component, ours = existing.create_all([pod("dns", namespace="kube-system"), pod("web")])
-    existing.wipe()
-    assert [bool(cluster.find(target)) for target in ("Node/real", component, ours)] == [True, True, False]
-    cluster.delete(component)
-
-
-@pytest.mark.bare
 def test_kube_scheduler_runs_from_the_same_configuration(cluster, start_scheduler):
     cluster.create_all([node("a"), pod("web", cpu="1")])
     scheduler = start_scheduler(upstream=True)

@@ -9,8 +9,6 @@ import pytest
 
 from e2e.harness import node, pod
 
-pytestmark = pytest.mark.bare
-
 CHECKOUT = Path(__file__).parents[1]
 
 

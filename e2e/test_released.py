@@ -5,14 +5,11 @@ import subprocess
 import sys
 from collections import defaultdict
 
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.harness import Client, node, pod, wait_for
 from e2e.web.support import Command
 from tests.released.surface import STORED, broken, fields_of, released
-
-pytestmark = pytest.mark.bare
 
 POLICY = "--policy-configmap=default/policy"
 PAGES = [

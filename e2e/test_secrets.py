@@ -5,16 +5,12 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 from debug_scheduler.api import load_policy
 from debug_scheduler.kube.credentials import load_credentials
 from debug_scheduler.live.state_lock import StateLock
 from debug_scheduler.simulator.inputs import ClusterInput
 from debug_scheduler.web.sources import ClusterBackend
 from e2e.harness import node, pod, resource
-
-pytestmark = pytest.mark.bare
 
 SAID = 'mount -o password=hunter2 failed; Get "https://a.example/b?sig=hunter2": i/o timeout'
 

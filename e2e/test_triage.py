@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from debug_scheduler import Snapshot
 from debug_scheduler.model import kinds
 from e2e.harness.client import wait_for
@@ -89,7 +87,6 @@ def test_it_agrees_with_the_controllers_about_what_they_wait_for(full_cluster, s
     assert "2 later pods will not be created until db-0" in asked("sts/db", *live)["facts"][0]
 
 
-@pytest.mark.bare
 def test_a_snapshot_keeps_context_and_is_quiet_without_it(cluster, tmp_path):
     about = {"kind": "Pod", "namespace": "default", "name": "web"}
     cluster.create_all(

@@ -16,8 +16,6 @@ from tests.plugins.volumes.objects import (
     within,
 )
 
-pytestmark = pytest.mark.bare
-
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 # Seconds. Without a hint, a pod would not be retried for five minutes.
 PROMPTLY = 30

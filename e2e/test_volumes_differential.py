@@ -33,8 +33,6 @@ from tests.plugins.volumes.objects import (
     within,
 )
 
-pytestmark = pytest.mark.bare
-
 BETA_ZONE, REGION = "failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/region"
 EBS, GCE, PORTWORX = "ebs.csi.aws.com", "pd.csi.storage.gke.io", "pxd.portworx.com"
 IN_TREE_DRIVERS = (EBS, GCE, PORTWORX, "disk.csi.azure.com", "cinder.csi.openstack.org", "file.csi.azure.com")

@@ -7,8 +7,6 @@ from e2e.chart.test_lifecycle import NAME, SUMMARY, follow
 from e2e.chart.tools import Failed
 from e2e.harness import node, pod, resource, wait_for
 
-pytestmark = pytest.mark.bare
-
 GROUP, LABEL, DEFAULT = "admissionregistration.k8s.io", "debug-scheduler/adopt", "default-scheduler"
 ADOPTION = {"adoption": {"enabled": True}}
 FEATURE = ["--feature-gates=MutatingAdmissionPolicy=true", f"--runtime-config={GROUP}/v1beta1=true"]

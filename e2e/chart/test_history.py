@@ -37,7 +37,6 @@ def test_it_only_reads_and_shares_nothing_with_the_scheduler():
     )
 
 
-@pytest.mark.bare
 @pytest.mark.parametrize("with_scheduler", [False, True])
 def test_the_command_reaches_it(own_cluster, start_pod, tmp_path, with_scheduler):
     cluster, restricted = own_cluster, {"pod-security.kubernetes.io/enforce": "restricted"}

@@ -18,7 +18,6 @@ from e2e.harness import node
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.bare,
     pytest.mark.timeout(1800),
     pytest.mark.skipif(
         os.geteuid() != 0 or not (shutil.which("buildah") and shutil.which("debootstrap")),

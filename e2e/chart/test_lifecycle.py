@@ -16,8 +16,6 @@ from e2e.chart.tools import CHECKOUT, environment, run
 from e2e.harness import ApiError, node, pod, resource, wait_for
 from tests.builders.claims import persistent_volume, volume_claim
 
-pytestmark = pytest.mark.bare
-
 NAME, NAMESPACE, SUMMARY = "debug-scheduler", "scheduling", "debug-scheduler/summary"
 _CONTROLLERS = ("deployment-controller", "replicaset-controller", "persistentvolume-binder-controller")
 _KINDS = (

@@ -73,7 +73,6 @@ def prometheus(schedulers, rendered, rules_file):
         yield call
 
 
-@pytest.mark.bare
 def test_prometheus_answers_every_query_of_the_dashboard(cluster, schedulers, prometheus, rendered):
     (text,) = only(rendered, "ConfigMap", "dashboard")["data"].values()
     dashboard = json.loads(text)
@@ -116,7 +115,6 @@ def test_prometheus_answers_every_query_of_the_dashboard(cluster, schedulers, pr
     assert names == set(re.findall(r"^\| `([a-z_]+)`", MANUAL.read_text(), re.MULTILINE))
 
 
-@pytest.mark.bare
 def test_promtool_accepts_the_metrics(schedulers):
     for scheduler in schedulers.values():
         assert run(promtool(), "check", "metrics", input=scheduler.metrics()) == ""

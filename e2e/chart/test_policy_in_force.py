@@ -2,13 +2,9 @@
 
 import json
 
-import pytest
-
 from e2e.chart.release import Release
 from e2e.harness import node, pod
 from tests.builders.manifests import run
-
-pytestmark = pytest.mark.bare
 
 HEAD = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 

@@ -9,8 +9,6 @@ import yaml
 from e2e.chart.release import CHART, SHADOW, Release
 from e2e.chart.test_lifecycle import NAME
 
-pytestmark = pytest.mark.bare
-
 
 @pytest.fixture
 def first_release(tmp_path):

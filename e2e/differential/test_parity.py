@@ -20,8 +20,6 @@ from e2e.differential.outcome import differences
 from e2e.differential.play import play
 from e2e.harness import Cluster, node, pod
 
-pytestmark = pytest.mark.bare
-
 SELF_CHECK = bool(os.environ.get("PARITY_SELF_CHECK"))
 # The newest of each that conda-forge has. None is the one that all other tests use.
 SERVERS = {"1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": None}

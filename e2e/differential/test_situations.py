@@ -8,8 +8,6 @@ from e2e.differential.outcome import PREFIX, differences
 from e2e.differential.play import first_decision, play
 from e2e.differential.situations import NAMES, expected_outcome, load_situation
 
-pytestmark = pytest.mark.bare
-
 
 @pytest.mark.parametrize(
     "upstream", [pytest.param(False, id="ours"), pytest.param(True, id="upstream", marks=pytest.mark.slow)]

@@ -10,8 +10,6 @@ from e2e.harness import node, pod, resource, scheduled_condition, wait_for
 from tests.builders.extender import offered, serve
 from tests.driver import spread
 
-pytestmark = pytest.mark.bare
-
 VERBS = {f"{verb}Verb": verb for verb in ("filter", "prioritize", "preempt", "bind")}
 
 

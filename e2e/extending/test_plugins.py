@@ -1,12 +1,8 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from e2e.differential.outcome import PREFIX
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
-
-pytestmark = pytest.mark.bare
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "plugins"
 OWN = """

@@ -2,15 +2,11 @@
 
 import json
 
-import pytest
-
 from debug_scheduler.annotations import keys
 from debug_scheduler.annotations.rendering import size_of
 from e2e.faults.support import annotations_of, summary_of
 from e2e.harness import node, pod, wait_for
 from e2e.harness.client import in_parallel
-
-pytestmark = pytest.mark.bare
 
 MIB = 1 << 20
 USED, LIMITED = "debug_scheduler_etcd_budget_used_bytes", "debug_scheduler_annotations_limited_total"

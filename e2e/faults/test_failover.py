@@ -113,7 +113,6 @@ def test_no_fault_loses_a_pod_or_overcommits_a_node(own_cluster, start_scheduler
         ) == {ROOM}
 
 
-@pytest.mark.bare
 def test_sigterm_hands_the_lease_over(cluster, start_scheduler):
     """The Lease would last an hour, so only its release can let the standby in."""
     config = {"leaderElection": {"leaderElect": True, "leaseDuration": "1h"}}

@@ -11,8 +11,6 @@ from debug_scheduler.annotations import keys
 from e2e.faults.support import annotations_of, events_of, summary_of
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
 
-pytestmark = pytest.mark.bare
-
 HANGING = """
 import time
 from pathlib import Path

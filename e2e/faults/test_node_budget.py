@@ -2,14 +2,10 @@
 
 from collections import Counter
 
-import pytest
-
 from debug_scheduler.annotations.rendering import size_of
 from e2e.faults.support import annotations_of, summary_of
 from e2e.harness import node, pod, wait_for
 from e2e.harness.client import in_parallel
-
-pytestmark = pytest.mark.bare
 
 LIMITED = "debug_scheduler_nodes_over_annotation_budget"
 

@@ -8,8 +8,6 @@ from debug_scheduler.annotations import keys
 from e2e.faults.support import annotations_of, events_of, policy, summary_of
 from e2e.harness import node, pod, scheduled_condition, wait_for
 
-pytestmark = pytest.mark.bare
-
 ATTEMPTS = "scheduler_schedule_attempts_total"
 
 

@@ -6,8 +6,6 @@ from debug_scheduler.annotations import keys
 from e2e.faults.support import annotations_of, broken_webhook, events_of, policy, summary_of
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
 
-pytestmark = pytest.mark.bare
-
 HIGH = resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=10)
 ERRORS = "debug_scheduler_write_errors_total"
 

@@ -5,13 +5,9 @@ import json
 import math
 import signal
 
-import pytest
-
 from debug_scheduler.annotations import keys
 from e2e.faults.support import summary_of
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
-
-pytestmark = pytest.mark.bare
 
 BIND = "^POST .*/binding"
 

@@ -136,7 +136,6 @@ def test_a_pod_stays_if_it_might_not_get_its_quota_back(user, change):
     assert_refused(user, command, "exceeded quota", "Pod/probe")
 
 
-@pytest.mark.bare
 def test_a_pod_stays_if_no_controller_counts_its_quota(cluster, tmp_path):
     user, count = User(cluster, tmp_path), {"pods": "1"}
     *_, made, _ = cluster.create_all([node("a"), probe("100"), quota(count)])

@@ -10,9 +10,7 @@ _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=met
 
 
 class Cluster(Client):
-    """`control_plane` is None for an existing cluster."""
-
-    def __init__(self, kubeconfig: Path, control_plane: ControlPlane | None = None) -> None:
+    def __init__(self, kubeconfig: Path, control_plane: ControlPlane) -> None:
         super().__init__(kubeconfig)
         self.control_plane = control_plane
         self._original = {self.path(obj) for obj in self._everything()}
@@ -43,8 +41,6 @@ class Cluster(Client):
         metadata = obj["metadata"]
         namespace = metadata.get("namespace", "default")
         in_original_namespace = f"/api/v1/namespaces/{namespace}" in self._original
-        if self.control_plane is None and in_original_namespace and namespace != "default":
-            return False  # An existing cluster's own components live there.
         if (obj["kind"], metadata["name"]) == ("ServiceAccount", "default") and in_original_namespace:
             return False
         writers = {entry["manager"] for entry in metadata.get("managedFields", [])}

@@ -2,11 +2,7 @@
 
 import json
 
-import pytest
-
 from e2e.harness import node, pod, resource, wait_for
-
-pytestmark = pytest.mark.bare
 
 
 def test_the_event_and_the_log_say_why(cluster, start_scheduler):

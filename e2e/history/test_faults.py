@@ -9,8 +9,6 @@ from e2e.history.support import Recorder, asked, periods
 from e2e.proxy import FaultProxy
 from tests.builders.manifests import run
 
-pytestmark = pytest.mark.bare
-
 
 def pods_at(file, moment):
     items = asked("snapshot", "-f", file, "--at", moment)["items"]

@@ -3,8 +3,6 @@
 import signal
 import time
 
-import pytest
-
 from e2e.harness import node, pod, resource, wait_for
 from e2e.history.support import Recorder, asked, written
 from e2e.web.support import Command
@@ -18,7 +16,6 @@ def steps(life, kind):
     return [step for step in life["steps"] if step["kind"] == kind]
 
 
-@pytest.mark.bare
 def test_every_question_about_the_night(full_cluster, start_scheduler, tmp_path):
     cluster, file = full_cluster, tmp_path / "history.db"
     start_scheduler({"profiles": [THEIRS]}, upstream=True)

@@ -9,7 +9,6 @@ from e2e.harness import ApiError, node, pod, resource
 from e2e.history.support import Recorder, asked
 from tests.builders.manifests import workload
 
-pytestmark = pytest.mark.bare
 LEVEL = "pod-security.kubernetes.io/enforce"
 
 

@@ -2,14 +2,10 @@
 
 import json
 
-import pytest
-
 from e2e.harness import pod, wait_for
 from e2e.kube.support import custom_kind, limited_kubeconfig
 from tests.builders.manifests import run, write
 from tests.builders.pools import group_status, machine, node_pool
-
-pytestmark = pytest.mark.bare
 
 
 def test_pools_are_read_if_they_exist_and_may_be_listed(own_cluster, tmp_path):

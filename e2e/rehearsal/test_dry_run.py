@@ -16,8 +16,6 @@ from e2e.harness import ApiError, node, pod, resource, wait_for
 from e2e.kube.support import limited_kubeconfig
 from tests.builders.manifests import container, run, workload
 
-pytestmark = pytest.mark.bare
-
 ADMISSION = "admissionregistration.k8s.io/v1"
 POD_CREATION = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
 WIDGETS = resource(

@@ -14,8 +14,6 @@ import pytest
 from debug_scheduler.sandbox.servers import find_servers
 from e2e.harness import Client, pod, wait_for
 
-pytestmark = pytest.mark.bare
-
 SANDBOX = [sys.executable, "-m", "debug_scheduler", "sandbox"]
 DEMO = Path(__file__).parents[2] / "examples" / "demo.py"
 

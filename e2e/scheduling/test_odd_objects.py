@@ -9,8 +9,6 @@ import pytest
 from debug_scheduler.model.quantity import nanos
 from e2e.harness import node, pod, resource, scheduled_condition
 
-pytestmark = pytest.mark.bare
-
 CLAIMS = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims"
 PROTOBUF = {"Accept": "application/vnd.kubernetes.protobuf"}  # The harness cannot decode their JSON.
 QUANTITIES = [

@@ -11,8 +11,6 @@ from debug_scheduler.annotations import keys
 from e2e.harness import node, pod, wait_for
 from tests.builders.extender import serve
 
-pytestmark = pytest.mark.bare
-
 FLAG = "--policy-configmap=default/policy"
 HEAD = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 RELOADS = "debug_scheduler_policy_reloads_total"

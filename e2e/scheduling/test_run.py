@@ -6,12 +6,8 @@ import subprocess
 import sys
 from collections import Counter
 
-import pytest
-
 from debug_scheduler.annotations import keys
 from e2e.harness import node, pod, resource, scheduled_condition, wait_for
-
-pytestmark = pytest.mark.bare
 
 ATTEMPTS = "scheduler_schedule_attempts_total"
 

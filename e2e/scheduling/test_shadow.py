@@ -11,14 +11,10 @@ from e2e.proxy import FaultProxy
 from tests.builders.extender import offered, serve
 from tests.driver import apart, spread
 
-pytestmark = pytest.mark.bare
-
 DECISIONS = "debug_scheduler_shadow_decisions_total"
 
 
 def test_its_choice_is_among_our_best_and_we_write_only_where_asked(cluster, start_scheduler):
-    if cluster.control_plane is None:
-        pytest.skip("needs a control plane to put a proxy before")
     rng = random.Random(0)
     cluster.create_all(
         [node(f"n{i}", cpu=rng.choice("248"), labels={"zone": "abc"[i % 3]}) for i in range(12)]

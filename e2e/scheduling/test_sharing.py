@@ -10,8 +10,6 @@ from e2e.harness import node, pod, resource, scheduled_condition, wait_for
 from e2e.proxy import FaultProxy
 from tests.plugins.devices.objects import allocated, claim, device_class, device_slice, user
 
-pytestmark = pytest.mark.bare
-
 OTHER = {"schedulerName": "default-scheduler"}
 CLASHES = "debug_scheduler_placement_clashes_total"
 

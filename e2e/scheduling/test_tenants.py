@@ -4,12 +4,8 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 from e2e.faults.support import summary_of
 from e2e.harness import node, pod, resource, wait_for
-
-pytestmark = pytest.mark.bare
 
 NODES = [f"node-{i}.internal" for i in range(6)]
 

@@ -12,8 +12,6 @@ from e2e.harness import node, pod, wait_for
 from e2e.proxy import FaultProxy
 from e2e.web.support import Command
 
-pytestmark = pytest.mark.bare
-
 RULES = "debug_scheduler_kubernetes_version_info"
 RELOADS = "debug_scheduler_policy_reloads_total"
 DEVICE_APIS = r"^GET /apis/resource\.k8s\.io/v1(/|$)"

@@ -4,8 +4,6 @@ import pytest
 
 from e2e.harness import node, pod, resource
 
-pytestmark = pytest.mark.bare
-
 
 @pytest.mark.parametrize(("version", "is_marked"), [("1.34", True), ("1.35", False)])
 def test_a_victim_that_is_already_terminating(version, is_marked, cluster, start_scheduler):

@@ -1,11 +1,7 @@
 """Which changes bring a Pending pod another attempt, on a real API server."""
 
-import pytest
-
 from e2e.harness import node, pod, resource
 from tests.driver import apart
-
-pytestmark = pytest.mark.bare
 
 
 def test_a_departure_from_another_node_lets_a_preemption_go_ahead(cluster, start_scheduler):

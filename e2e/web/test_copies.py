@@ -11,8 +11,6 @@ from e2e.web.support import Command, editor_text, problem_in
 from tests.builders.manifests import run, workload, write
 from tests.simulator.helpers import SAMPLES, budget, quota
 
-pytestmark = pytest.mark.bare
-
 HOST = "kubernetes.io/hostname"
 CLAIM = {
     "accessModes": ["ReadWriteOnce"],

@@ -7,8 +7,6 @@ from e2e.harness import node, pod, wait_for
 from tests.builders.manifests import workload
 from tests.simulator.helpers import quota
 
-pytestmark = pytest.mark.bare
-
 
 def test_a_list_updates_itself_and_says_why_pods_are_refused(sandbox, page):
     page.goto(f"{sandbox.url}/sandbox?kind=Deployment")

@@ -12,8 +12,6 @@ from e2e.web.support import Command
 from tests.builders.manifests import workload
 from tests.simulator.helpers import ZONE, budget
 
-pytestmark = pytest.mark.bare
-
 LONG = "-".join(["a-long-name"] * 5)
 PAGES = {
     "cluster": "/",

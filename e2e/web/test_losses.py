@@ -18,8 +18,6 @@ from tests.builders.manifests import workload, write
 from tests.explanation.triage.clusters import quota
 from tests.simulator.helpers import budget
 
-pytestmark = pytest.mark.bare
-
 HIGH = resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=100)
 
 

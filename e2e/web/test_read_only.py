@@ -14,8 +14,6 @@ from playwright.sync_api import expect
 from e2e.harness import node, pod, resource, wait_for
 from e2e.web.support import Command
 
-pytestmark = pytest.mark.bare
-
 SITUATIONS = Path(__file__).parents[2] / "examples" / "situations"
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b id=injected>"
 

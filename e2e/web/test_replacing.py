@@ -6,7 +6,7 @@ from e2e.harness import node, pod, resource, scheduled_condition, wait_for
 from e2e.web.support import editor_text, problem_in
 from tests.explanation.triage.clusters import quota
 
-pytestmark = [pytest.mark.bare, pytest.mark.parametrize("way", ["apply", "save"])]
+pytestmark = pytest.mark.parametrize("way", ["apply", "save"])
 
 
 def stuck_pod(sandbox):

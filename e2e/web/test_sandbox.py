@@ -11,8 +11,6 @@ from e2e.harness import node, pod, resource, wait_for
 from e2e.web.support import editor_text, problem_in
 from tests.builders.extender import offered, serve
 
-pytestmark = pytest.mark.bare
-
 SITUATIONS = Path(__file__).parents[2] / "examples" / "situations"
 
 

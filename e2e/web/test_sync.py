@@ -2,12 +2,8 @@
 
 import json
 
-import pytest
-
 from e2e.harness import Client, node, pod, resource, wait_for
 from e2e.web.support import Command
-
-pytestmark = pytest.mark.bare
 
 
 def test_the_copy_follows_a_cluster_that_it_only_reads(cluster, tmp_path):

@@ -12,7 +12,7 @@ from tests.simulator.helpers import SAMPLES
 UI = ("ui", "-f", SAMPLES / "web-small-running.json")
 
 
-@pytest.mark.parametrize("arguments", [UI, pytest.param(("sandbox",), marks=pytest.mark.bare)])
+@pytest.mark.parametrize("arguments", [UI, ("sandbox",)])
 def test_the_printed_link_lets_in_its_browser_and_nobody_else(browser, arguments):
     with Command(*arguments, DEBUG_SCHEDULER_UI_TOKEN="") as site, browser.new_context() as context:
         stranger, page = Site(site.url), context.new_page()

@@ -3,14 +3,11 @@
 import json
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from e2e.harness import node, pod, resource
 from e2e.web.support import Command
 from tests.simulator.helpers import SAMPLES, budget
-
-pytestmark = pytest.mark.bare
 
 HIGH = resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=100)
 
