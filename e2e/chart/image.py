@@ -13,7 +13,7 @@ from debug_scheduler.sandbox.servers import cache_folder
 from e2e.chart.tools import CHECKOUT, environment, run
 
 ENV = environment(BUILDAH_ISOLATION="chroot")
-_BASE_PACKAGES = "python3,python3-venv"
+_UNREAD = ("usr/share/doc", "usr/share/locale", "usr/share/man", "var/cache/apt", "var/lib/apt/lists")
 
 
 def cached(name: str, recipe: str, fill: Callable[[Path], None]) -> Path:
@@ -48,18 +48,36 @@ def private_buildah() -> Iterator[list[str]]:
         yield ["buildah", "--storage-driver=vfs", f"--root={store}/images", f"--runroot={store}/run"]
 
 
-def build(buildah: list[str], tag: str) -> None:
-    """Build the Dockerfile on a Debian base."""
+def debian_archive(name: str, packages: str) -> Path:
+    """A tar file of Debian 12 with these packages, without what only people read."""
+
+    def write(folder: Path) -> None:
+        unread = [f"--exclude=./{path}/*" for path in _UNREAD]
+        with debian(packages, folder) as root:
+            run("tar", "--create", f"--file={folder}/root.tar", f"--directory={root}", *unread, ".")
+
+    return cached(name, f"{packages} {_UNREAD}", write) / "root.tar"
+
+
+def base_container(buildah: list[str]) -> str:
+    """The name of a working container with Debian's Python."""
     call = functools.partial(run, *buildah, env=ENV)
     base = call("from", "scratch").strip()
-    call("add", base, cached("base-image", _BASE_PACKAGES, _write_base) / "root.tar", "/")
+    call("add", base, debian_archive("base-image", "python3,python3-venv"), "/")
     # Trust what this machine trusts, so that pip works behind a proxy.
     call("copy", base, ssl.get_default_verify_paths().cafile, "/etc/authorities.pem")
     call("config", "--env=PIP_CERT=/etc/authorities.pem", "--env=PATH=/usr/sbin:/usr/bin", base)
-    call("commit", "--rm", base, "localhost/base")
+    return base
+
+
+def build(buildah: list[str], tag: str) -> None:
+    """Build the Dockerfile on a Debian base."""
+    call = functools.partial(run, *buildah, env=ENV)
+    call("commit", "--rm", base_container(buildah), "localhost/base")
     call("build", "--pull-never", "--build-arg=BASE_IMAGE=localhost/base", f"--tag={tag}", CHECKOUT)
 
 
-def _write_base(folder: Path) -> None:
-    with debian(_BASE_PACKAGES, folder) as root:
-        run("tar", "--create", f"--file={folder}/root.tar", f"--directory={root}", ".")
+def save(buildah: list[str], container: str, name: str, file: Path) -> None:
+    """Turn a working container into an archive. It is not compressed, since emulation inflates slowly."""
+    file.unlink(missing_ok=True)
+    run(*buildah, "commit", "--rm", container, f"docker-archive:{file}:{name}", env=ENV)

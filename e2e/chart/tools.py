@@ -1,4 +1,4 @@
-"""Helm, Prometheus and actionlint, installed into the user's cache on first use.
+"""Helm, kind, Prometheus and actionlint, installed into the user's cache on first use.
 
 `python -m e2e.chart.tools NAME` prints the path of one.
 """
@@ -20,6 +20,7 @@ CHECKOUT = Path(__file__).parents[2]
 _PACKAGES = {
     "helm": ("kubernetes-helm", "4.2.0", "helm"),
     "helm3": ("kubernetes-helm", "3.19.0", "helm"),
+    "kind": ("kubernetes-kind", "0.31.0", "kind"),
     "prometheus": ("prometheus", "2.34.0", "prometheus"),
     "actionlint": ("actionlint", "1.7.12", "actionlint"),
 }

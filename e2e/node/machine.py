@@ -4,6 +4,7 @@ qemu shows the namespace's loopback to the guest at the address of the `kubernet
 server on port 443, in-cluster credentials then work without kube-proxy.
 """
 
+import shlex
 import tarfile
 from pathlib import Path
 
@@ -14,7 +15,12 @@ from e2e.node import disks
 
 # boot.sh has these too.
 NODE, _NODE_ADDRESS, _SERVICE_ADDRESS = "node", "10.96.0.15", "10.96.0.1"
-_KERNEL_ARGUMENTS = "root=/dev/vda rw init=/start console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off"
+KERNEL_ARGUMENTS = "root=/dev/vda rw init=/start console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off"
+# NumPy needs no more than this processor, and newer ones' vector instructions are slow to emulate.
+EMULATOR = shlex.split("""
+    qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 2 -nodefaults -display none -serial stdio -no-reboot
+    -device virtio-rng-pci
+""")
 
 
 def set_up_network() -> None:
@@ -63,15 +69,13 @@ def boot(control_plane: ControlPlane, images: Path) -> Process:
         for file in (Path(__file__).with_name("boot.sh"), disks.kubelet(), images / "pause.tar"):
             files.add(file, file.name)
 
-    # NumPy needs no more than this processor, and newer ones' vector instructions are slow to emulate.
     options = f"""
-        -accel tcg -cpu Nehalem -smp 2 -m 4G -nodefaults -display none -serial stdio -no-reboot
-        -device virtio-rng-pci
+        -m 4G
         -nic user,model=virtio,net=10.96.0.0/24,host={_SERVICE_ADDRESS},hostfwd=:{_NODE_ADDRESS}:10250-:10250
     """
-    command = ["qemu-system-x86_64", *options.split()]
+    command = [*EMULATOR, *options.split()]
     command += ["-kernel", str(system / "vmlinuz"), "-initrd", str(system / "initrd.img")]
-    command += ["-append", _KERNEL_ARGUMENTS]
+    command += ["-append", KERNEL_ARGUMENTS]
     for disk in (system / "root.ext4", folder / "files.tar", images / "image.tar"):
         command += ["-drive", f"file={disk},format=raw,if=virtio,snapshot=on"]
     return control_plane.workspace.spawn("qemu", command)
