@@ -1,4 +1,3 @@
-# This workflow passes actionlint, but has never been run.
 name: kind
 
 on:
@@ -11,8 +10,8 @@ permissions:
   contents: read
 
 jobs:
-  e2e:
-    runs-on: ubuntu-24.04
+  kind:
+    runs-on: ubuntu-24.04 # It comes with Docker, Helm and kubectl.
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
@@ -23,6 +22,15 @@ jobs:
           python-version: "3.11"
       - uses: helm/kind-action@v1
         with:
-          version: v0.30.0  # Its default node image is Kubernetes 1.34.
+          version: v0.31.0
           install_only: true
+      - run: make kind-up
       - run: make e2e-kind
+      - if: failure()
+        run: kind export logs --name debug-scheduler build/kind-logs
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: kind-logs
+          path: build/kind-logs
+      - run: make kind-down
