@@ -9,7 +9,6 @@ from debug_scheduler.kube.export import take_snapshot
 from debug_scheduler.live import needs
 from debug_scheduler.model import kinds
 from debug_scheduler.sandbox.control_plane import ControlPlane
-from e2e.conftest import EXISTING
 from e2e.harness import Cluster, Scheduler, node, resource, scheduled_condition, wait_for
 from e2e.proxy import FaultProxy
 from tests.builders.settings import features_of
@@ -25,8 +24,6 @@ GATES = (
 )
 AS_1_36 = ["--kubernetes-version=1.36"]
 RBAC = "rbac.authorization.k8s.io"
-
-pytestmark = pytest.mark.skipif(bool(EXISTING), reason="needs a private control plane")
 
 
 @pytest.fixture(scope="module")
