@@ -163,8 +163,8 @@ def test_a_placed_pods_own_node_is_compared_with_the_best():
 
 
 def test_a_kind_that_we_do_not_know_is_not_only_taken_for_a_namespace():
-    result = run("explain", "vcjob/train", "-f", SAMPLES / "trouble.json.gz")
-    assert result.exit_code == 2 and 'if "vcjob" is a kind' in result.output
+    result = run("explain", "widget/train", "-f", SAMPLES / "trouble.json.gz")
+    assert result.exit_code == 2 and 'if "widget" is a kind' in result.output
 
 
 def test_a_name_that_starts_a_sentence_keeps_its_case():

@@ -53,11 +53,12 @@ def find_workload(
 
 
 def find_other_owner(store: Store, word: str, name: str, namespace: str | None) -> Ref | None:
-    """Finds an owner of pods, or of a Workload in Kueue, whose kind is not read."""
-    singular = word.lower().partition(".")[0]
+    """Finds an owner of pods, or of an entry in a queue, whose kind is not read."""
+    singular = word.lower().partition(".")[0].replace("vcjob", "job")  # That is Volcano's short name.
     if not singular or singular in ("po", "pod", "pods"):
         return None
-    owned = (each for kind in (kinds.POD, kinds.QUEUED_WORKLOAD) for each in store.all(kind))
+    owned_kinds = (kinds.POD, kinds.QUEUED_WORKLOAD, kinds.VOLCANO_GROUP)
+    owned = (each for kind in owned_kinds for each in store.all(kind))
     owners = (
         owner for each in owned if namespace in (None, key_of(each)[0]) for owner in owners_of(store, each)
     )
