@@ -311,3 +311,14 @@ VARIANTS = {
 def test_others_of_the_same_kind(name):
     objects, fact = VARIANTS[name]
     assert fact in words(ask(snapshot(*objects), "-A"))
+
+
+def test_a_volcano_group_with_no_pods_and_no_owner_can_be_asked_about():
+    objects = list(yaml.safe_load_all((REPORTS / "queue-at-capability.yaml").read_text()))
+    for each in objects:
+        each["metadata"].pop("ownerReferences", None)
+    text = yaml.safe_dump_all(objects)
+    [more] = (
+        line for line in run("explain", "-A", "-f", "-", stdin=text).stdout.splitlines() if "More:" in line
+    )
+    assert "that queue has 4" in run(*more.split()[2:], "-f", "-", stdin=text).stdout

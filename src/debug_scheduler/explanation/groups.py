@@ -143,7 +143,7 @@ def volcano_cause(start: Start, manifest: Manifest) -> Finding | None:
         if asked and asked + used > most:
             text = (
                 f"{waits}: it needs {amount(resource, asked)} {resource}, "
-                f"and that has {amount(resource, most)}"
+                f"and that queue has {amount(resource, most)}"
             )
             if asked > most:
                 return Finding(

@@ -53,14 +53,20 @@ def find_workload(
 
 
 def find_other_owner(store: Store, word: str, name: str, namespace: str | None) -> Ref | None:
-    """Finds an owner of pods, or of an entry in a queue, whose kind is not read."""
+    """Finds an owner of pods, or of an entry in a queue, whose kind is not read.
+
+    An entry that has no owner stands for itself.
+    """
     singular = word.lower().partition(".")[0].replace("vcjob", "job")  # That is Volcano's short name.
     if not singular or singular in ("po", "pod", "pods"):
         return None
     owned_kinds = (kinds.POD, kinds.QUEUED_WORKLOAD, kinds.VOLCANO_GROUP)
     owned = (each for kind in owned_kinds for each in store.all(kind))
     owners = (
-        owner for each in owned if namespace in (None, key_of(each)[0]) for owner in owners_of(store, each)
+        owner
+        for each in owned
+        if namespace in (None, key_of(each)[0])
+        for owner in list(owners_of(store, each)) or [Ref.of(each)]
     )
     for owner in (each for each in owners if each.name == name):
         kind = owner.kind.lower().partition(".")[0]

@@ -99,7 +99,7 @@ def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
     gaps = _gaps(evidence, ref.namespace, needs_others=bool(stuck.findings))
     names = (each.pods[0] for each in findings if each.pods)
     first = evidence.store.get(kinds.POD, next(names, ""), ref.namespace)
-    is_foreseen = evidence.is_simulated(workload) or (findings and not progress.pods)
+    is_foreseen = evidence.is_simulated(workload) or (findings and not progress.pods and type_named(ref.kind))
     is_spread = not (findings or workload.ONE_PER_NODE) and workload.MAKES_PODS
     return WorkloadExplanation(
         workload=WorkloadInfo(kind=ref.kind, namespace=ref.namespace, name=ref.name),
