@@ -145,6 +145,7 @@ def test_a_history_of_format_1_still_opens(tmp_path):
 def in_berlin(monkeypatch):
     monkeypatch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
     time.tzset()
+    monkeypatch.setattr("tzlocal.unix._cache_tz", None)  # An earlier test may have found the real zone.
     yield
     monkeypatch.undo()
     time.tzset()

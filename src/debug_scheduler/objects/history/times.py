@@ -14,12 +14,14 @@ def parse_time(text: str, now: datetime | None = None) -> float:
 
     def parsed(parser: str, base: datetime, **settings: object) -> datetime | None:
         chosen: Any = {"RELATIVE_BASE": base.replace(tzinfo=None), "PARSERS": [parser], **settings}
+        # The library's own search for the local zone fails if TZ is a POSIX rule, such as UTC0.
+        chosen["TIMEZONE"] = f"{base:%z}"
         return dateparser.parse(text, languages=["en"], settings=chosen) if len(text) < 100 else None
 
     now = (now or datetime.now()).astimezone()
     with contextlib.suppress(ValueError, OverflowError):
         # With a fixed offset, "8h ago" is eight hours even if the clocks were changed meanwhile.
-        if found := parsed("relative-time", now, TIMEZONE=f"{now:%z}", RETURN_AS_TIMEZONE_AWARE=True):
+        if found := parsed("relative-time", now, RETURN_AS_TIMEZONE_AWARE=True):
             return found.timestamp()
         found = parsed("absolute-time", now)
         # The library's own preference for the past gives a wrong month on the first day of one.
