@@ -94,7 +94,7 @@ def test_every_question_about_the_night(full_cluster, start_scheduler, tmp_path)
     assert STARTUP["key"] in asked("explain", name, "-f", file, "--at", while_starting)["verdict"]
     assert run("simulate", "-f", file, "--at", while_full).exit_code == 1
     assert run("simulate", "-f", file, "--at", while_full, "--add-node", "old").exit_code == 0
-    assert "like old" in run("plan", "-f", file, "--at", while_full).output
+    assert "--add-node old:1" in run("plan", "-f", file, "--at", while_full).output
     refused = run("explain", "-A", "-f", file, "--at", in_the_gap)
     assert (refused.exit_code, "is in a gap" in refused.output) == (2, True)
 
