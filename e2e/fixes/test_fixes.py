@@ -262,7 +262,7 @@ def test_nodes_are_uncordoned(user, count):
 def test_a_taint_is_taken_off(user):
     taints = taint("node-role.kubernetes.io/control-plane") + taint("soft", effect="PreferNoSchedule")
     user.cluster.create_all([node("a", taints=taints), probe()])
-    user.fix("off", first=False)
+    user.fix("remove the taint", first=False)
     user.sees_running()
     assert [each["key"] for each in user.cluster.get("Node/a")["spec"]["taints"]] == ["soft"]
 

@@ -152,9 +152,9 @@ def test_a_node_may_be_named_by_a_unique_prefix():
 
 def test_the_autoscalers_and_drivers_taints_are_not_to_be_tolerated():
     result = explain(SAMPLES / "autoscaler-taint.yaml", "web")
-    assert result.root_cause.text.startswith("going and going2 are being removed, and booting is held by")
+    assert result.root_cause.text == "going and going2 are being removed, and booting is starting"
     assert "EBS driver" in result.root_cause.next_step and "booting could take it" in result.waiting.text
-    assert result.fixes == []
+    assert not any(fix.patches for fix in result.fixes)
 
 
 def test_a_placed_pods_own_node_is_compared_with_the_best():

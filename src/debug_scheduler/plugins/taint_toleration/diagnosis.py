@@ -125,7 +125,10 @@ class TaintsDiagnosis(Diagnosis):
         return Account(text, next(filter(None, steps), ""))
 
     def _lacks_agent(self, taint: Taint) -> bool:
-        return _known(taint).is_of_agent and is_unseen(self.case.objects, _known(taint).pods)
+        """Files that show no placed pod at all say nothing about which agents the cluster runs."""
+        objects = self.case.objects
+        is_absent = _known(taint).is_of_agent and is_unseen(objects, _known(taint).pods)
+        return is_absent and any(each["spec"].get("nodeName") for each in objects.all(kinds.POD))
 
     def _state(self, taint: Taint) -> str:
         known = _known(taint)
