@@ -1,9 +1,15 @@
 """The recorder through outages, a full disk and missing permissions."""
 
+import asyncio
+import gc
 import resource as limits
+import socket
 
 import pytest
 
+from debug_scheduler.kube import recorder as recording
+from debug_scheduler.kube.api import Api
+from debug_scheduler.kube.credentials import load_credentials
 from e2e.harness import node, pod, resource, wait_for
 from e2e.history.support import Recorder, asked, periods
 from e2e.proxy import FaultProxy
@@ -82,3 +88,20 @@ def test_a_kind_that_may_be_listed_but_not_watched_is_unseen(own_cluster, tmp_pa
         snapshot = asked("snapshot", "-f", recorder.path, "--at", recorder.settled())
     assert "Service: not allowed to watch services" in snapshot["unseen"]
     assert [each["kind"] for each in snapshot["items"]] == ["Namespace", "Node"]  # The first is implied.
+
+
+def test_the_connections_of_earlier_permission_checks_are_freed(cluster):
+    async def look():
+        async with Api(load_credentials(str(cluster.kubeconfig), None), read_only=True) as api:
+            await recording.Recorder(api, "default", None).look()
+
+    def held_after_a_look():
+        asyncio.run(look())
+        return sum(type(each) is socket.socket for each in gc.get_objects())
+
+    gc.disable()  # The command makes collections so rare that hours can pass without a full one.
+    try:
+        held = [held_after_a_look() for _ in range(6)]
+    finally:
+        gc.enable()
+    assert held[-1] < 2 * held[0]

@@ -1,6 +1,7 @@
 """Follows a cluster, and keeps its history. Whatever interrupts that leaves a gap between two periods."""
 
 import asyncio
+import gc
 import itertools
 import sqlite3
 import time
@@ -101,6 +102,8 @@ class Recorder:
             await self.api.call("GET", kind.path(scope), params={"limit": "1"}, retries=1)
             return kind, scope
 
+        # The last look's connections have closed by now. They are reference cycles, and collections are rare.
+        gc.collect()
         deciding, unseen = await readable(self.api, self._namespace)
         context, gaps = await read_context(self.api, self._namespace, probe)
         unseen += (
