@@ -62,6 +62,18 @@ def test_a_pod_is_replaced_under_a_full_quota(sandbox, page, hard):
     assert sandbox.client.get("Pod/one")["metadata"]["uid"] != old["metadata"]["uid"]
 
 
+def test_a_pod_keeps_its_quota_while_a_controller_waits_for_it(sandbox, page):
+    old = sandbox.client.wait_bound(sandbox.client.create(pod("one", cpu="2")))
+    sandbox.client.create(quota({"pods": "1"}))
+    wait_for(lambda: sandbox.client.list("ResourceQuota")[0]["status"].get("used"))
+    sandbox.client.create(workload("Deployment", "rival", replicas=1))
+    wait_for(lambda: any(each["reason"] == "FailedCreate" for each in sandbox.client.list("Event")))
+    page.goto(f"{sandbox.url}/sandbox/edit/Pod/one")
+    page.get_by_role("button", name="Save as a new pod").click()
+    expect(page.get_by_role("alert")).to_contain_text("could take that room first. Nothing was changed.")
+    assert sandbox.client.get("Pod/one")["metadata"]["uid"] == old["metadata"]["uid"]
+
+
 def test_a_deployment_is_saved_after_only_its_status_changed(sandbox, page):
     sandbox.client.create(workload("Deployment", "web", cpu="6", replicas=1))
     sandbox.client.wait_for("Deployment/web", lambda found: found["status"].get("replicas"))

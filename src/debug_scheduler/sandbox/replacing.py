@@ -30,11 +30,8 @@ async def replace(api: Api, target: EditTarget, new: Manifest, params: Mapping[s
     try:
         await api.call("POST", collection, new, params={**params, "dryRun": "All"})
     except ApiError as error:
-        is_accepted = error.reason == "AlreadyExists" or (
-            OVER_QUOTA in error.message and await _deletion_makes_room(api, target, new)
-        )
-        if not is_accepted:
-            raise
+        if error.reason != "AlreadyExists":
+            await _check_that_deletion_makes_room(api, target, new, error)
     await remove_and_wait(api, target, orphans=keeps_its_pods(target.kind.name))
     deadline = time.monotonic() + _CREATING_SECONDS
     while True:
@@ -47,9 +44,20 @@ async def replace(api: Api, target: EditTarget, new: Manifest, params: Mapping[s
         await asyncio.sleep(0.2)
 
 
-async def _deletion_makes_room(api: Api, target: EditTarget, new: Manifest) -> bool:
+async def _check_that_deletion_makes_room(
+    api: Api, target: EditTarget, new: Manifest, refusal: ApiError
+) -> None:
+    if OVER_QUOTA not in refusal.message or not await _frees_enough(api, target, new):
+        raise refusal
     if [each async for each in api.list_all(kinds.EVENT, target.namespace, WAITING_FOR_QUOTA)]:
-        return False
+        why = (
+            f"Deleting {target} would make room, but a controller in the namespace has also been refused"
+            " a pod, and could take that room first. Nothing was changed. Raise the quota, and save again."
+        )
+        raise ApiError(refusal.status, refusal.reason, f"{refusal.message}\n{why}")
+
+
+async def _frees_enough(api: Api, target: EditTarget, new: Manifest) -> bool:
     store = Store()
     for kind in (*_READ_BY_ADMISSION, target.kind):
         for each in await manifests(api, kind, target.namespace if kind.namespaced else ""):
