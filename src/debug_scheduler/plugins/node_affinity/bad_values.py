@@ -28,10 +28,7 @@ class BadValueDiagnosis(NodeAffinityDiagnosis):
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         found = super().at_node(reason, row)
-        if reason.code != MISMATCH.code:
-            return found
-        # The usual details call a term empty if the node meets each of its rules.
-        return NodeFinding([self._text, *(each for each in found.details if "an empty term" not in each)])
+        return NodeFinding([self._text, *found.details]) if reason.code == MISMATCH.code else found
 
     def surprises(self, row: int) -> Iterator[str]:
         yield f"{self._text[0].upper()}{self._text[1:]}."

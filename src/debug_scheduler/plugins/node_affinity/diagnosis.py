@@ -174,8 +174,12 @@ class NodeAffinityDiagnosis(Diagnosis):
         selected = self.pod.spec.node_selector.requirements
         details = [f"nodeSelector wants {_described(rule, node)}" for rule in unmet(node, selected)]
         if required is not None and not required.matches(node.name, node.labels):
-            for index, term in enumerate(required.terms[:3]):
-                rules = unmet(node, term.match_expressions + term.match_fields)
+            terms = [
+                (term, unmet(node, term.match_expressions + term.match_fields)) for term in required.terms
+            ]
+            # A term with a malformed value fails even where each of its rules is met.
+            missed = [rules for term, rules in terms if rules or term.is_empty]
+            for index, rules in enumerate(missed[:3]):
                 wanted = " and ".join(_described(rule, node) for rule in rules) or "an empty term"
                 details.append(f"{'or' if index else 'node affinity wants'} {wanted}")
         return NodeFinding(details)
