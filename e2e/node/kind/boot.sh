@@ -1,6 +1,6 @@
 # Process 1 of the machine that runs kind. It starts Docker, and then run.sh.
 set -eu
-export PATH=/work/bin:/usr/sbin:/usr/bin HOME=/root
+export PATH=/srv/bin:/usr/sbin:/usr/bin HOME=/root
 
 mount --make-rshared /
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
@@ -13,7 +13,7 @@ ip link set lo up
 # The nodes share one kernel, and together they need more than its default.
 sysctl -q fs.inotify.max_user_instances=1024
 
-cd /work/checkout
+cd /srv/checkout
 setsid sh -c 'while :; do setsid --ctty --wait bash <>/dev/ttyS1 >&0 2>&0; done' &
 containerd >/shared/containerd.log 2>&1 &
 dockerd --containerd=/run/containerd/containerd.sock >/shared/docker.log 2>&1 &

@@ -1,6 +1,6 @@
 """`python -m e2e.node.kind.disks FOLDER` does all that needs the network, and writes the second disk there.
 
-That disk is the guest's /work. It holds this checkout, its environment, the tools and the two images.
+That disk is the guest's /srv. It holds this checkout, its environment, the tools and the two images.
 """
 
 import functools
@@ -20,11 +20,11 @@ _PACKAGES = (
 )
 # The disks are thrown away, and checksums are slow to emulate.
 _FEATURES = "^has_journal,^metadata_csum"
-_INIT = "#!/bin/sh\nmount /dev/vdb /work && exec sh /work/checkout/e2e/node/kind/boot.sh\n"
+_INIT = "#!/bin/sh\nmount /dev/vdb /srv && exec sh /srv/checkout/e2e/node/kind/boot.sh\n"
 
 # It makes the environment that `make e2e-kind` would, and fetches what the Dockerfile installs.
 _INSTALL = """
-    cd /work/checkout
+    cd /srv/checkout
     export PIP_NO_CACHE_DIR=1
     python3 -m venv .venv
     .venv/bin/pip install --constraint constraints.txt --editable '.[sandbox,dev]'
@@ -45,7 +45,6 @@ def _write_system(folder: Path) -> None:
         root = Path(scratch)
         root.chmod(0o755)
         run("tar", "--extract", f"--file={debian_archive('kind-machine', _PACKAGES)}", cwd=root)
-        (root / "work").mkdir()
         (root / "start").write_text(_INIT)
         (root / "start").chmod(0o755)
         for name in ("vmlinuz", "initrd.img"):
@@ -69,7 +68,7 @@ def _fill(work: Path) -> None:
     with private_buildah() as buildah:
         call = functools.partial(run, *buildah, env=ENV)
         base = base_container(buildah)
-        call("run", f"--volume={work}:/work", base, "--", "sh", "-ec", _INSTALL)
+        call("run", f"--volume={work}:/srv", base, "--", "sh", "-ec", _INSTALL)
         call("config", "--env=PIP_NO_INDEX=1", "--env=PIP_FIND_LINKS=/wheels", base)
         # run.sh has these names too.
         save(buildah, base, "localhost/base:latest", work / "base.tar")

@@ -17,8 +17,8 @@ keep_logs() {
 trap keep_logs EXIT
 
 timeout 300 sh -c 'until docker info >/dev/null 2>&1; do sleep 2; done'
-step docker load --quiet --input /work/base.tar
-step docker load --quiet --input /work/node.tar
+step docker load --quiet --input /srv/base.tar
+step docker load --quiet --input /srv/node.tar
 step make image
 step make kind-up
 step make e2e-kind
