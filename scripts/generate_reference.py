@@ -32,6 +32,7 @@ CHECKOUT = Path(__file__).parent.parent
 FOLDER = CHECKOUT / "docs/reference"
 PACKAGE = CHECKOUT / "src/debug_scheduler"
 CHART = CHECKOUT / "charts/debug-scheduler"
+MEANINGS = CHECKOUT / "scripts/code_meanings.yaml"
 GAP = "…"
 
 
@@ -108,7 +109,7 @@ def helm_values() -> str:
     )
 
 
-# These take a code, a text and a next step, in that order.
+# These take a code as their first argument.
 _MAKERS = {"Finding", "RootCause", "Stop", "IdleRule", "Failure", "_never", "_refusal"}
 # A code belongs to the first section whose pattern matches the path of the module that makes it.
 _SECTIONS = {
@@ -122,19 +123,6 @@ _SECTIONS = {
         " usually has a filter's reason there instead.",
     ),
 }
-
-
-def wording(node: ast.expr | None, assigned: Sequence[ast.Assign]) -> str:
-    """Returns the text that an expression builds, with a gap for each part that only a run can fill."""
-    match node:
-        case ast.Constant(str(text)):
-            return text
-        case ast.JoinedStr(parts):
-            return "".join(part.value if isinstance(part, ast.Constant) else GAP for part in parts)
-        case ast.Name(name):
-            earlier = [each for each in assigned if ast.unparse(each.targets[0]) == name]
-            return wording(earlier[0].value, ()) if len(earlier) == 1 else ""
-    return ""
 
 
 def literals(node: ast.expr) -> list[str]:
@@ -152,55 +140,44 @@ def assigned_codes(target: ast.expr, value: ast.expr) -> list[str]:
     return literals(value) if re.search(r"\bcode$", ast.unparse(target)) else []
 
 
-def codes_in(source: str) -> Iterator[tuple[str, str, str]]:
-    """Yields each code that a module spells out, with the text and the next step that go with it."""
+def codes_in(source: str) -> Iterator[str]:
+    """Yields each code that a module's functions spell out."""
     for function in (each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.FunctionDef)):
-        assigned = [each for each in ast.walk(function) if isinstance(each, ast.Assign)]
-        for each in assigned:
-            yield from ((code, "", "") for code in assigned_codes(each.targets[0], each.value))
-        for call in (each for each in ast.walk(function) if isinstance(each, ast.Call)):
-            given = {each.arg: each.value for each in call.keywords}
-            if ast.unparse(call.func).rpartition(".")[2] in _MAKERS:
-                given |= zip(("code", "text", "next_step"), call.args, strict=False)
-            if "code" in given:
-                before = [each for each in assigned if each.lineno < call.lineno]
-                text = wording(given.get("text") or given.get("message"), before)
-                text = text or wording(given.get("headline"), before)
-                step = wording(given.get("next_step"), before)
-                yield from ((code, text, step) for code in literals(given["code"]))
+        for each in ast.walk(function):
+            if isinstance(each, ast.Assign):
+                yield from assigned_codes(each.targets[0], each.value)
+            elif isinstance(each, ast.Call):
+                is_maker = ast.unparse(each.func).rpartition(".")[2] in _MAKERS
+                named = [keyword.value for keyword in each.keywords if keyword.arg == "code"]
+                for given in named or (each.args[:1] if is_maker else []):
+                    yield from literals(given)
 
 
-def codes_in_tables() -> Iterator[tuple[str, str, str]]:
-    """Yields the causes that the package looks up or computes, which `codes_in` cannot see."""
-    yield from ((code, "the API server refuses the pod", step) for code, step in refusals.NEXT_STEPS.items())
-    unknown = refusals.refusal_in("the API server refuses the pod for another reason", "")
-    yield unknown.code, unknown.text, unknown.next_step
-    yield from ((code, f"was evicted {how}", step) for code, how, step in evictions._DISRUPTIONS.values())
-    yield from ((code, "an autoscaler adds no node for the pod", "") for code in answer._CODES.values())
-    yield from (tuple(re.sub(r"\{\w*\}", GAP, each) for each in row[2:]) for row in start_failures._KNOWN)
-    yield from ((state, "the pod has no node, and no cause was found", "") for state in ("Pending", "Error"))
+def codes_by_section() -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {title: set() for title in _SECTIONS}
+    for path in PACKAGE.rglob("*.py"):
+        name = path.relative_to(PACKAGE).as_posix()
+        if title := next((title for title, (where, _) in _SECTIONS.items() if re.search(where, name)), ""):
+            found[title].update(codes_in(path.read_text()))
+    # The package looks these up or computes them, so `codes_in` cannot see them.
+    found["Causes"].update(
+        refusals.NEXT_STEPS,
+        [refusals.refusal_in("", "").code, "Pending", "Error"],
+        (row[0] for row in evictions._DISRUPTIONS.values()),
+        answer._CODES.values(),
+        (row[2] for row in start_failures._KNOWN),
+    )
+    found["History"].update(code for state in get_args(waiting.State) for code, _ in causes_of(state, GAP))
+    return {title: codes - {""} for title, codes in found.items()}
+
+
+def meanings_of(codes: set[str], meanings: dict[str, str]) -> list[list[str]]:
+    if differing := sorted(codes ^ meanings.keys()):
+        raise SystemExit(f"{MEANINGS.name} and the source differ on these codes: {', '.join(differing)}")
+    return [[f"`{code}`", meanings[code]] for code in sorted(codes)]
 
 
 def reason_codes() -> str:
-    found: dict[str, dict[str, list[tuple[str, str]]]] = {title: defaultdict(list) for title in _SECTIONS}
-    for path in sorted(PACKAGE.rglob("*.py")):
-        name = path.relative_to(PACKAGE).as_posix()
-        if title := next((title for title, (where, _) in _SECTIONS.items() if re.search(where, name)), ""):
-            for code, *said in codes_in(path.read_text()):
-                found[title][code].append(said)
-    for code, *said in codes_in_tables():
-        found["Causes"][code].append(said)
-    for state in get_args(waiting.State):
-        for code, text in causes_of(state, GAP):
-            found["History"][code].append((text, ""))
-
-    def readable(text: str) -> str:
-        return re.sub(f"{GAP}( ?{GAP})+", GAP, text) if len(re.findall(r"\w+", text)) > 2 else ""
-
-    def wordings(said: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
-        worded = sorted({tuple(map(readable, pair)) for pair in said})
-        return [pair for pair in worded if pair[0]] or worded[-1:]
-
     def filled(template: str, gap: str = GAP) -> str:
         return re.sub(r"\{\w*\}", gap, template)
 
@@ -213,24 +190,17 @@ def reason_codes() -> str:
         for each in sorted(set(REASONS))
     ]
     parts = [
-        f"Programs may rely on a code, but not on its words. `{GAP}` stands for a name or a number. A code"
-        " has a row for each of its messages. Text that is put together at run time is left out.",
+        f"Programs may rely on a code, but not on the words beside it. `{GAP}` stands for a name.",
         "## Why a filter rejects a node",
         "The [summary annotation](../annotations.md#the-summary) counts nodes by these codes. Your own plugin"
         " or hook has its name as its code, and an extender has `Extender`.",
         table(("Code", "Plugin", "Meaning", "The scheduler's message"), reasons),
     ]
+    codes, meanings = codes_by_section(), yaml.safe_load(MEANINGS.read_text())
     for title, (_, introduction) in reversed(_SECTIONS.items()):
-        rows = [
-            [f"`{code}`", *pair]
-            for code, said in sorted(found[title].items())
-            if code
-            for pair in wordings(said)
-        ]
-        width = 3 if any(row[2] for row in rows) else 2
-        headers = ("Code", "What it says", "Next step")[:width]
-        parts += [f"## {title}", introduction, table(headers, [row[:width] for row in rows])]
-    return page("Reason codes", "the codes and messages in `src/`", *parts)
+        rows = meanings_of(codes[title], meanings[title])
+        parts += [f"## {title}", introduction, table(("Code", "Meaning"), rows)]
+    return page("Reason codes", f"the codes in `src/` and `scripts/{MEANINGS.name}`", *parts)
 
 
 _JSON_TYPES = {

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from scripts.generate_reference import CHECKOUT, FOLDER, PAGES, codes_in
+from scripts.generate_reference import CHECKOUT, FOLDER, PAGES, codes_in, meanings_of
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -26,9 +26,9 @@ def judge(pod):
     status.code, other = ("Early", "No") if pod else ("Never", "Nor")
     return Finding("Late" if pod else "Later", text, next_step="Wait")
 """
-    assert sorted(codes_in(source)) == [
-        ("Early", "", ""),
-        ("Late", "… is late", "Wait"),
-        ("Later", "… is late", "Wait"),
-        ("Never", "", ""),
-    ]
+    assert sorted(codes_in(source)) == ["Early", "Late", "Later", "Never"]
+
+
+def test_a_code_without_a_meaning_and_a_meaning_without_a_code_are_both_named():
+    with pytest.raises(SystemExit, match=r"Gone, New$"):
+        meanings_of({"Kept", "New"}, {"Kept": "It stays.", "Gone": "It left."})
