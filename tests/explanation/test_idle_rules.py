@@ -90,6 +90,38 @@ def test_a_term_that_looks_in_the_wrong_namespace(tmp_path):
     assert "add data to its namespaces" in rule["edit"]
 
 
+def test_a_term_for_its_namesakes_in_another_namespace_is_sound(tmp_path):
+    namesake = pod("web", namespace="prod", labels={"app": "web"}, nodeName="big")
+    manifest = workload("Deployment", "web", template=apart({"app": "web"}, namespaces=["prod"]))
+    assert asked(tmp_path, manifest, namesake)[0] == []
+    assert asked(tmp_path, manifest)[0] == []  # The input may be of one namespace.
+    [rule], _ = asked(tmp_path, manifest, pod("db", namespace="prod", nodeName="big"))
+    assert "add default to its namespaces" in rule["edit"]
+
+
+GPU = {"key": "sku", "value": "gpu", "effect": "NoSchedule"}
+WITH_GPU = {"containers": [{"name": "main", "image": "x", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}
+NEAR_DB = {
+    "podAffinity": {REQUIRED: [{"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "db"}}}]}
+}
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        {"tolerations": [GPU], **WITH_GPU},
+        {"tolerations": [GPU, SPOT], **WITH_GPU},
+        {"tolerations": [GPU], "affinity": NEAR_DB},
+    ],
+)
+def test_a_toleration_is_sound_when_another_need_sends_the_pod_there(tmp_path, template):
+    machine = node("gpu", allocatable={"nvidia.com/gpu": "4"}, taints=[GPU])
+    peer = pod("db", labels={"app": "db"}, nodeName="gpu")
+    assert (
+        asked(tmp_path, workload("Deployment", "web", replicas=1, template=template), machine, peer)[0] == []
+    )
+
+
 @pytest.mark.parametrize(
     "template",
     [

@@ -1,15 +1,20 @@
 """Finds the rules of a pod that have no effect, and tries the edit that would give each one."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
+from debug_scheduler.explanation.asked import AskedChange
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.fixes.editing import Edits, NotApplicable, edited_pod, edits_of
 from debug_scheduler.explanation.fixes.patches import patches_of
 from debug_scheduler.explanation.fixes.trying import MOST_REPLICAS
+from debug_scheduler.explanation.focus import narrow
 from debug_scheduler.explanation.probe import Probe
 from debug_scheduler.explanation.ranking import Scoreboard, margin_between, scoreboard_of
+from debug_scheduler.explanation.survey import ask_every_filter
 from debug_scheduler.framework import diagnosis
+from debug_scheduler.framework.cycle import PluginError
 from debug_scheduler.framework.decision import Decision
 from debug_scheduler.framework.proposals import Proposal
 from debug_scheduler.model.well_known import passing_taint
@@ -41,6 +46,8 @@ class IdleRules:
             return []
         with self._probe.lifted():
             diagnoses = Diagnoses(self._probe, self._probe.pod, self._start.ownership)
+            with suppress(PluginError):  # A need for a GPU or a volume may do what a rule leaves undone.
+                narrow(ask_every_filter(self._probe, diagnoses), diagnoses, AskedChange())
             self._case, plugins = diagnoses.case, list(map(diagnoses.of_plugin, self._probe.profile.plugins))
             found = [(rule.text, rule) for each in plugins for rule in each.idle_rules()]
             found += (

@@ -55,33 +55,33 @@ def _without_pods(case: Case, place: _Place, term: Manifest) -> IdleRule | None:
     if term.get("labelSelector") is None:
         text = f"{idle} it has no labelSelector, and so matches no pod."
         return IdleRule("SelectorMatchesNoPod", text, selecting_itself(case, place.term_in))
-    homes = _namespaces_with(case, selector)
     searched = term.get("namespaces") or [pod.namespace]
+    if selector.matches(pod.labels) and pod.namespace in searched:
+        return None
+    homes = _namespaces_with(case, selector)
     if homes & set(searched) or (homes and "namespaceSelector" in term):
         return None
+    # A dump of one workload, or of one namespace, proves nothing about others.
+    sees_all = any(each.namespace != pod.namespace for each in case.cycle.cluster.pods.values())
+    sees_all = sees_all and case.objects.has_all(kinds.POD)
     text = f"{idle} its labelSelector {selector} matches no pod"
     if _was_meant_for_itself(selector, case) and not homes:
         return IdleRule(
             "SelectorMatchesNoPod", f"{text}, not even this one.", selecting_itself(case, place.term_in)
         )
-    if homes:
-        edit = changing(
-            place.term_in, f"add {min(homes)} to its namespaces", namespaces=[*searched, min(homes)]
-        )
-        return IdleRule("SelectorMatchesNoPod", f"{text} in the namespaces that it looks in.", edit)
-    # A dump of one workload, or of one namespace, proves nothing about others.
-    sees_all = any(each.namespace != pod.namespace for each in case.cycle.cluster.pods.values())
-    return (
-        IdleRule("SelectorMatchesNoPod", f"{text}.") if sees_all and case.objects.has_all(kinds.POD) else None
-    )
+    if not sees_all and (not homes or searched != [pod.namespace]):
+        return None
+    if not homes:
+        return IdleRule("SelectorMatchesNoPod", f"{text}.")
+    edit = changing(place.term_in, f"add {min(homes)} to its namespaces", namespaces=[*searched, min(homes)])
+    return IdleRule("SelectorMatchesNoPod", f"{text} in the namespaces that it looks in.", edit)
 
 
 def _namespaces_with(case: Case, selector: Selector) -> set[str]:
     """Returns those that have a matching pod, or a workload that would make one."""
     pod = case.cycle.pod
-    if selector.matches(pod.labels):
-        return {pod.namespace}
-    found = {each.namespace for each in case.cycle.cluster.index(PodCounts).find(PodQuery(None, selector))}
+    found = {pod.namespace} if selector.matches(pod.labels) else set()
+    found |= {each.namespace for each in case.cycle.cluster.index(PodCounts).find(PodQuery(None, selector))}
     for each in (each for kind in (kinds.POD, *_WITH_TEMPLATES) for each in case.objects.all(kind)):
         spec = each.get("spec", {}).get("jobTemplate", each).get("spec", {})
         if selector.matches(spec.get("template", each).get("metadata", {}).get("labels", {})):

@@ -26,25 +26,27 @@ def idle_tolerations(case: Case) -> Iterator[IdleRule]:
         return
     sets, wanted = taint_sets(nodes), wanted_by(nodes, pod)
     allowed = np.ones(len(nodes), np.bool_) if wanted is None else wanted
-    ordinary = allowed & sets.where(lambda taints: not any(map(_reserves, taints or ())))
+    ordinary = allowed & case.meant & sets.where(lambda taints: not any(map(_reserves, taints or ())))
     taints = dict.fromkeys(each for taints in sets.code_of for each in taints or () if _reserves(each))
     tolerated = [each for each in taints if not untolerated([each], pod.spec.tolerations)]
     for taint in taints:
         reserved = allowed & sets.where(partial(_has, taint))
         if not reserved.any() or taint.key in _ONLY_PERMITTING or taint.key in pod.demand.requests:
             continue
-        where = case.places.described(reserved)
         if taint not in tolerated:
             # One that works for another taint has missed nothing.
             useless = [each for each in own if not any(map(each.tolerates, taints))]
             if how := near_miss(useless, taint):
                 edit = Proposal(f"tolerate the taint {taint}", SLIGHT, partial(tolerate, taint))
-                yield IdleRule("TolerationMisses", f"The pod cannot go to {where}, since {how}.", edit)
+                text = f"The pod cannot go to {case.places.described(reserved)}, since {how}."
+                yield IdleRule("TolerationMisses", text, edit)
         elif (
             ordinary.any()
+            and (reserved & case.meant).any()
             and any(each.tolerates(taint) for each in own)
             and not _chooses(case, reserved, ordinary)
         ):
+            where = case.places.described(reserved)
             text = (
                 f"The toleration of {taint} allows the pod on {where}, but does not send it there. "
                 "That takes a nodeSelector or a node affinity too."
