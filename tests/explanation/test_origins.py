@@ -44,6 +44,11 @@ def agent(name, **spec):
     return resource("apps/v1", "DaemonSet", name, "kube-system", spec=body)
 
 
+def by_host(operator, *values):
+    term = {"matchExpressions": [{"key": HOST, "operator": operator, "values": list(values)}]}
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}
+
+
 # The objects, words of the root cause, and the start of the next step.
 CASES = {
     "renamed label": (
@@ -60,6 +65,21 @@ CASES = {
         [node("a"), probe(nodeSelector={HOST: "b"})],
         "asks for the node b, which does not exist",
         "name a node",
+    ),
+    "nodes that are gone": (
+        [node("a"), probe(affinity=by_host("In", "x", "y"))],
+        "asks for the nodes x and y, which do not exist",
+        "name a node",
+    ),
+    "node's name for its hostname label": (
+        [node("ip-1.ec2.internal", labels={HOST: "box"}), probe(nodeSelector={HOST: "ip-1.ec2.internal"})],
+        f"but the nodes have {HOST}=box",
+        f"correct {HOST}=ip-1.ec2.internal to {HOST}=box",
+    ),
+    "the only node, avoided": (
+        [node("a"), probe(affinity=by_host("NotIn", "a"))],
+        "notin (a), which rules out every node",
+        "add 1 node",
     ),
     "another architecture": (
         [node("a", labels={ARCH: "amd64"}), probe(nodeSelector={ARCH: "arm64"})],

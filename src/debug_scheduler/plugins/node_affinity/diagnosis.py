@@ -129,14 +129,18 @@ class NodeAffinityDiagnosis(Diagnosis):
             return Account(f"{asks} {rule}, but the nodes have {corrected}")
         if self._names_absent_node(rule):
             name = listed(rule.values)
-            return Account(f"{asks} the node {name}, which does not exist", self._without_node(name))
+            absent = f"nodes {name}, which do" if rule.values[1:] else f"node {name}, which does"
+            return Account(f"{asks} the {absent} not exist", self._without_node(name))
         if self._meeting(rule).any():
             return Account(f"{asks} {rule}, which no node has together with the rest of its rules")
+        if rule.operator not in ("In", "Exists"):
+            return Account(f"{asks} {rule}, which rules out every node")
         advice = f"add a node with {rule}, or find out why there is none" if _is_fact(rule.key) else ""
         return Account(f"{asks} {rule}, which no node has", advice)
 
     def _names_absent_node(self, rule: Requirement) -> bool:
-        return rule.key in (HOSTNAME, NAME_FIELD) and not self._meeting(rule).any()
+        names_nodes = rule.key in (HOSTNAME, NAME_FIELD) and rule.operator == "In"
+        return names_nodes and not (self._meeting(rule) | self.nodes.named(rule.values)).any()
 
     @cached_property
     def _data_warning(self) -> str:

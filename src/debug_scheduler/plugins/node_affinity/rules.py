@@ -8,7 +8,7 @@ from debug_scheduler.cluster.matching import corrected_key, meeting
 from debug_scheduler.cluster.nodes import NodeTable
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model.affinity import REQUIRED
-from debug_scheduler.model.node import Node
+from debug_scheduler.model.node import HOSTNAME, Node
 from debug_scheduler.model.selectors import NAME_FIELD, NodeTerm, Requirement
 from debug_scheduler.model.typos import meant_by
 
@@ -31,11 +31,18 @@ def correction(nodes: NodeTable, rule: Requirement) -> Requirement | None:
         return None
     key = rule.key if values_of(nodes, rule.key) else corrected_key(nodes, rule.key) or rule.key
     in_use = values_of(nodes, key)
-    values = tuple(value if value in in_use else meant_by(value, in_use) or value for value in rule.values)
+    values = tuple(_label_of_name(nodes, key, value) for value in rule.values)
+    values = tuple(value if value in in_use else meant_by(value, in_use) or value for value in values)
     if len(in_use) == 1 and {*in_use, *values} == {"", "true"}:  # Role labels are written both ways.
         values = (in_use[0],)
     corrected = Requirement(key, rule.operator, values)
     return corrected if meeting(nodes, corrected).any() else None
+
+
+def _label_of_name(nodes: NodeTable, key: str, value: str) -> str:
+    """People select a node by its name, though its hostname label may differ from that."""
+    row = nodes.row_of.get(value) if key == HOSTNAME else None
+    return value if row is None else nodes.nodes[row].labels.get(HOSTNAME, value)
 
 
 def replace_rule(old: Requirement, new: Requirement | None, manifest: Manifest) -> None:
