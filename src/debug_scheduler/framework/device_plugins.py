@@ -13,6 +13,9 @@ from debug_scheduler.model.words import shell_words
 
 _COMMON_WORDS = frozenset({"com", "io", "org", "net", "example", "k8s", "kubernetes", "devices"})
 _VENDORS = frozenset({"nvidia", "amd", "intel"})
+_DEVICES = frozenset(
+    {"gpu", "npu", "fpga", "sgx", "qat", "dsa", "sriov", "rdma"}
+)  # A vendor has a plugin for each.
 _DRIVER_WORDS = ("driver", "installer", "toolkit")  # Each needs those before it.
 
 
@@ -27,16 +30,21 @@ def words_in(text: str) -> set[str]:
 
 def _is_named_after(manifest: Manifest, resource: str) -> bool:
     name, words = manifest["metadata"]["name"], words_in(resource)
-    vendors = {each for each in _VENDORS if each in name}
-    is_anothers = vendors and words & _VENDORS and not vendors & words
-    return any(word in name for word in words) and not is_anothers
+    return any(word in name for word in words) and not is_for_other_hardware(name, resource)
+
+
+def is_for_other_hardware(name: str, resource: str) -> bool:
+    """Whether both name a vendor or both name a type of device, and they differ in it."""
+    wanted = words_in(resource)
+    pairs = (({each for each in known if each in name}, known & wanted) for known in (_VENDORS, _DEVICES))
+    return any(named and asked and named.isdisjoint(asked) for named, asked in pairs)
 
 
 def is_plugin(manifest: Manifest, resource: str) -> bool:
     name = manifest["metadata"]["name"]
     return (
         "plugin" in name
-        and not re.search("validat|mps-control", name)
+        and not re.search("validat|mps-control|console", name)
         and _is_named_after(manifest, resource)
     )
 

@@ -165,6 +165,11 @@ PROVIDED_BY = {
     "hugepages-*": "reserve huge pages of that size on the node, then restart its kubelet",
     "vpc.amazonaws.com/pod-eni": "set ENABLE_POD_ENI on aws-node, and use instance types that allow trunking",
     "vpc.amazonaws.com/PrivateIPv4Address": "set enable-windows-ipam in the ConfigMap amazon-vpc-cni",
+    "devices.kubevirt.io/kvm": (
+        "check that virt-handler runs on the node, and that the node has /dev/kvm. If the node is a virtual "
+        "machine, turn on nested virtualization, or set useEmulation in the KubeVirt object"
+    ),
+    "devices.kubevirt.io/*": "check that virt-handler runs on the node, and read its log",
 }
 # On the pods that k3s makes to hold a LoadBalancer Service's ports on every node. It names the Service.
 LOAD_BALANCER_OF = "svccontroller.k3s.cattle.io/svcname"

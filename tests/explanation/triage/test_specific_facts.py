@@ -278,6 +278,22 @@ def test_a_missing_resource_is_followed_to_its_plugin_and_driver(told, agents, e
     assert [each for each in expected if each not in said] == []
 
 
+@pytest.mark.parametrize(
+    ("wanted", "offered", "agents", "expected"),
+    [
+        ("gpu.intel.com/i915", {}, agent("intel-sgx-plugin"), "is named like its device plugin"),
+        ("gpu.intel.com/i915", {}, agent("intel-gpu-plugin"), "intel-gpu-plugin-x runs"),
+        (GPU, {}, agent("console-plugin-nvidia-gpu"), "is named like its device plugin"),
+        (GPU, {"amd.com/gpu": "1"}, [], f"or add a node that offers {GPU}"),
+        (GPU, {"nvidia.com/mig-1g.5gb": "7"}, [], f"or set up the device plugin to offer {GPU}"),
+        ("devices.kubevirt.io/kvm", {}, [], "nested virtualization"),
+    ],
+)
+def test_a_plugin_for_other_hardware_is_not_blamed(told, wanted, offered, agents, expected):
+    asking = pending(containers=[container(limits={wanted: "1"})])
+    assert expected in told(node("gpu-1", allocatable=offered), *agents, *asking)
+
+
 def test_an_autoscalers_node_is_followed_to_its_plugin_too(told):
     web, first = wanting_gpus()
     new = node("gpu-1", labels={"cloud.google.com/gke-accelerator": "t4"})

@@ -7,7 +7,14 @@ import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.framework.components import Absence, absence_from
-from debug_scheduler.framework.device_plugins import fault_among, is_driver, is_plugin, name_of, words_in
+from debug_scheduler.framework.device_plugins import (
+    fault_among,
+    is_driver,
+    is_for_other_hardware,
+    is_plugin,
+    name_of,
+    words_in,
+)
 from debug_scheduler.framework.diagnosis import Account, Case
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.framework.proposals import ObjectEdit, Proposal, manifest_of, setting
@@ -108,9 +115,11 @@ def why_missing(case: Case, resource: str, nodes: Mask, lead: str) -> Account:
     if fault := fault_among(_pods_on(case, row), resource, node.name):
         return Account(start + fault.text, fault.next_step)
     if others := [name for name in relatives(case, resource) if node.allocatable.get(name)]:
+        is_other = all(is_for_other_hardware(name, resource) for name in others)
+        otherwise = "add a node that offers" if is_other else "set up the device plugin to offer"
         return Account(
             f"{start}{node.name} offers {listed(others)}",
-            f"ask for {others[0]} if that will do, or set up the device plugin to offer {resource}",
+            f"ask for {others[0]} if that will do, or {otherwise} {resource}",
         )
     if plugins[row]:
         pod = plugins[row][0]["metadata"]
