@@ -7,7 +7,7 @@ import pytest
 
 from debug_scheduler.model.affinity import PREFERRED, REQUIRED
 from debug_scheduler.model.node import HOSTNAME, ZONE
-from tests.builders.manifests import node, pod, run, workload, write
+from tests.builders.manifests import container, node, pod, run, workload, write
 from tests.simulator.helpers import SAMPLES
 
 SPOT = {"key": "spot", "value": "true", "effect": "NoSchedule"}
@@ -112,10 +112,12 @@ NEAR_DB = {
         {"tolerations": [GPU], **WITH_GPU},
         {"tolerations": [GPU, SPOT], **WITH_GPU},
         {"tolerations": [GPU], "affinity": NEAR_DB},
+        {"tolerations": [GPU], "nodeName": "gpu"},
+        {"tolerations": [GPU], "containers": [container(requests={"memory": "500Gi"})]},
     ],
 )
 def test_a_toleration_is_sound_when_another_need_sends_the_pod_there(tmp_path, template):
-    machine = node("gpu", allocatable={"nvidia.com/gpu": "4"}, taints=[GPU])
+    machine = node("gpu", memory="1Ti", allocatable={"nvidia.com/gpu": "4"}, taints=[GPU])
     peer = pod("db", labels={"app": "db"}, nodeName="gpu")
     assert (
         asked(tmp_path, workload("Deployment", "web", replicas=1, template=template), machine, peer)[0] == []
@@ -137,6 +139,12 @@ def test_a_toleration_is_sound_when_another_need_sends_the_pod_there(tmp_path, t
 )
 def test_sound_rules_get_no_warning(tmp_path, template):
     assert asked(tmp_path, workload("Deployment", "web", replicas=1, template=template))[0] == []
+
+
+def test_a_workload_with_a_node_name_is_not_said_to_be_spread_by_the_scheduler(tmp_path):
+    _, file = asked(tmp_path, workload("Deployment", "web", replicas=2, template={"nodeName": "small"}))
+    said = json.loads(run("explain", "deployment/web", "-f", file, "-o", "json").stdout)["spread"]
+    assert said["reasons"] == ["Its template sets nodeName, so no scheduler chooses its pods' node."]
 
 
 def test_the_healthy_fleet_gets_no_warning():

@@ -46,6 +46,8 @@ class IdleRules:
             return []
         with self._probe.lifted():
             diagnoses = Diagnoses(self._probe, self._probe.pod, self._start.ownership)
+            if diagnoses.case.workload and diagnoses.case.written.get("nodeName"):
+                return []
             with suppress(PluginError):  # A need for a GPU or a volume may do what a rule leaves undone.
                 narrow(ask_every_filter(self._probe, diagnoses), diagnoses, AskedChange())
             self._case, plugins = diagnoses.case, list(map(diagnoses.of_plugin, self._probe.profile.plugins))

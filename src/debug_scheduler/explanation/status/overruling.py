@@ -52,7 +52,7 @@ def with_status(result: Explanation, probe: Probe, pod: Pod, indexed: StatusEvid
     if finding:
         _overrule(result, status, finding, facts, is_waiting=is_held or bool(read_wait(facts.annotations)))
     elif pod.node_name and (how := bypass(facts, evidence)):
-        status.code = "NoSchedulerInvolved"
+        status.code, result.idle_rules = "NoSchedulerInvolved", []
         result.verdict = f"{pod} is on {pod.node_name}, and no scheduler chose that: {how}."
 
     if not pod.node_name and not is_over:

@@ -101,6 +101,7 @@ def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
     first = evidence.store.get(kinds.POD, next(names, ""), ref.namespace)
     is_foreseen = evidence.is_simulated(workload) or (findings and not progress.pods and type_named(ref.kind))
     is_spread = not (findings or workload.ONE_PER_NODE) and workload.MAKES_PODS
+    is_pinned = bool(workload.template.get("spec", {}).get("nodeName"))
     return WorkloadExplanation(
         workload=WorkloadInfo(kind=ref.kind, namespace=ref.namespace, name=ref.name),
         state=state,
@@ -112,7 +113,7 @@ def explain_workload(evidence: Evidence, ref: Ref) -> WorkloadExplanation:
         replicas=replicas,
         facts=list(dict.fromkeys(progress.facts)),
         findings=findings,
-        spread=spread_of(evidence, placed) if is_spread else None,
+        spread=spread_of(evidence, placed, is_pinned=is_pinned) if is_spread else None,
         idle_rules=evidence.idle_rules(list(filter(node_of, progress.active))) if is_spread else [],
         pod=evidence.explain(first) if first else None,
         unseen=list(map(str, gaps)),

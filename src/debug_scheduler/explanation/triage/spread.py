@@ -20,8 +20,8 @@ _DOMAINS = {HOSTNAME: "node", ZONE: "zone"}
 _ASKED_NODES = 100
 
 
-def spread_of(evidence: Evidence, pods: list[Manifest]) -> Spread | None:
-    """`pods` have nodes."""
+def spread_of(evidence: Evidence, pods: list[Manifest], *, is_pinned: bool) -> Spread | None:
+    """`pods` have nodes, which their template names if it `is_pinned`."""
     nodes = {key_of(node)[1]: node for node in evidence.store.all(kinds.NODE)}
     if not pods or not nodes:
         return None
@@ -29,6 +29,9 @@ def spread_of(evidence: Evidence, pods: list[Manifest]) -> Spread | None:
     on_nodes = Counter(map(node_of, pods))
     in_zones = Counter(zone_of.get(node_of(pod)) for pod in pods)
     zones = {zone: in_zones[zone] for zone in sorted(filter(None, set(zone_of.values())))}
+    if is_pinned:
+        why = "Its template sets nodeName, so no scheduler chooses its pods' node."
+        return Spread(zones=zones, nodes=dict(on_nodes.most_common()), reasons=[why])
     newest = max(pods, key=created_at)
     rules = NodeRules(changed(newest, spec={"nodeName": None})["spec"], evidence.features)
     open_nodes = [node.name for node in evidence.nodes if rules.allows(node)]

@@ -27,6 +27,8 @@ def idle_tolerations(case: Case) -> Iterator[IdleRule]:
     sets, wanted = taint_sets(nodes), wanted_by(nodes, pod)
     allowed = np.ones(len(nodes), np.bool_) if wanted is None else wanted
     ordinary = allowed & case.meant & sets.where(lambda taints: not any(map(_reserves, taints or ())))
+    for resource, request in pod.demand.requests.items():
+        ordinary &= nodes.allocatable(resource) >= request
     taints = dict.fromkeys(each for taints in sets.code_of for each in taints or () if _reserves(each))
     tolerated = [each for each in taints if not untolerated([each], pod.spec.tolerations)]
     for taint in taints:
