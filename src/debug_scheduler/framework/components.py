@@ -71,8 +71,14 @@ def troubles(objects: OwnedObjects, parts: Sequence[str], node: Node | None = No
     return found
 
 
+def shows_system_pods(objects: Objects) -> bool:
+    """A dump of one workload, or of one team's namespace, says nothing about what else a cluster runs."""
+    homes = {each["metadata"]["namespace"] for each in objects.all(kinds.POD) if each["spec"].get("nodeName")}
+    return objects.has_all(kinds.POD) and (len(homes) > 1 or "kube-system" in homes)
+
+
 def is_unseen(objects: OwnedObjects, parts: Sequence[str]) -> bool:
-    """Whether the cluster is known to have no pod or DaemonSet with such a name."""
+    """Whether the input has no pod or DaemonSet with such a name, and none was hidden from it."""
     named = (*(each.manifest for each in objects.node_agents), *objects.all(kinds.POD))
     return bool(parts) and objects.has_all(kinds.POD) and not any(_has_part(each, parts) for each in named)
 

@@ -32,7 +32,10 @@ class PassingTaint(NamedTuple):
 
 
 _REMOVED, _STARTING = "being removed", "starting"
-_NETWORK = "calico-node", "cilium", "flannel", "aws-node", "weave-net", "canal", "antrea-agent", "kube-router"
+_NETWORK = (
+    "calico-node", "cilium", "anetd", "flannel", "aws-node", "azure-cns", "weave-net", "canal",
+    "antrea-agent", "kube-router", "kindnet", "ovnkube-node", "kube-ovn-cni",
+)  # fmt: skip
 PASSING_TAINTS = (
     PassingTaint(
         "node.kubernetes.io/not-ready", "not ready", "the kubelet, once the network is up", _NETWORK
@@ -95,7 +98,7 @@ PASSING_TAINTS = (
     PassingTaint("s3.csi.aws.com/agent-not-ready", _STARTING, "the S3 driver", ("s3-csi-node",)),
     PassingTaint("disk.csi.azure.com/agent-not-ready", _STARTING, "the disk driver", ("csi-azuredisk-node",)),
     PassingTaint("file.csi.azure.com/agent-not-ready", _STARTING, "the file driver", ("csi-azurefile-node",)),
-    PassingTaint("node.cilium.io/agent-not-ready", _STARTING, "Cilium", ("cilium",)),
+    PassingTaint("node.cilium.io/agent-not-ready", _STARTING, "Cilium", ("cilium", "anetd")),
     PassingTaint("cni.istio.io/not-ready", _STARTING, "Istio's CNI agent", ("istio-cni",)),
     PassingTaint("readiness.k8s.io/*", _STARTING, "the node readiness controller", ("node-readiness",)),
     # Others follow the same habits of naming.

@@ -245,6 +245,7 @@ def in_state(state, field="containerStatuses"):
 CRASHING = in_state({"waiting": {"reason": "CrashLoopBackOff"}})
 IN_INIT = in_state({"running": {}}, "initContainerStatuses")
 PLUGIN = "nvidia-device-plugin"
+DNS = pod("coredns", namespace="kube-system", nodeName="gpu-1")
 
 
 @pytest.mark.parametrize(
@@ -274,7 +275,7 @@ PLUGIN = "nvidia-device-plugin"
     ],
 )
 def test_a_missing_resource_is_followed_to_its_plugin_and_driver(told, agents, expected):
-    said = told(node("a"), node("gpu-1"), *agents, *wanting_gpus())
+    said = told(node("a"), node("gpu-1"), DNS, *agents, *wanting_gpus())
     assert [each for each in expected if each not in said] == []
 
 
@@ -291,7 +292,16 @@ def test_a_missing_resource_is_followed_to_its_plugin_and_driver(told, agents, e
 )
 def test_a_plugin_for_other_hardware_is_not_blamed(told, wanted, offered, agents, expected):
     asking = pending(containers=[container(limits={wanted: "1"})])
-    assert expected in told(node("gpu-1", allocatable=offered), *agents, *asking)
+    assert expected in told(node("gpu-1", allocatable=offered), DNS, *agents, *asking)
+
+
+def test_a_dump_of_one_namespace_does_not_prove_that_an_agent_is_absent(told):
+    neighbour = pod("api", nodeName="gpu-1")
+    assert "we cannot tell whether its device plugin runs" in told(node("gpu-1"), neighbour, *wanting_gpus())
+    starting = node("gpu-1", taints=[{"key": "node.cilium.io/agent-not-ready", "effect": "NoSchedule"}])
+    assert "check that Cilium is installed and running" in told(starting, neighbour, *pending())
+    assert "install Cilium" in told(starting, DNS, *pending())
+    assert "install Cilium" not in told(starting, DNS, *agent("anetd"), *pending())
 
 
 def test_an_autoscalers_node_is_followed_to_its_plugin_too(told):

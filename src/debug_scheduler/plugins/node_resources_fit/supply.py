@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
-from debug_scheduler.framework.components import Absence, absence_from
+from debug_scheduler.framework.components import Absence, absence_from, shows_system_pods
 from debug_scheduler.framework.device_plugins import (
     fault_among,
     is_driver,
@@ -157,4 +157,8 @@ def _without_plugin(case: Case, resource: str, node: Node, start: str, known: st
     if agents or not case.objects.has_all(kinds.POD):
         unseen = f"check that the device plugin for {resource} runs on a node that has the hardware"
         return Account(known, f"{unseen}. The input does not show its pods")
+    if not shows_system_pods(case.objects):
+        return Account(
+            f"{start}the input shows no system pods, so we cannot tell whether its device plugin runs", step
+        )
     return Account(f"{start}no pod on {node.name}, and no DaemonSet, is named like its device plugin", step)

@@ -8,7 +8,13 @@ import numpy as np
 
 from debug_scheduler.cluster.arrays import Mask
 from debug_scheduler.cluster.matching import taint_sets, wanted_by
-from debug_scheduler.framework.components import absence_from, agents_named, is_unseen, troubles
+from debug_scheduler.framework.components import (
+    absence_from,
+    agents_named,
+    is_unseen,
+    shows_system_pods,
+    troubles,
+)
 from debug_scheduler.framework.cordon import CORDON, CORDONED, uncordon
 from debug_scheduler.framework.diagnosis import (
     BY_OTHERS,
@@ -125,10 +131,8 @@ class TaintsDiagnosis(Diagnosis):
         return Account(text, next(filter(None, steps), ""))
 
     def _lacks_agent(self, taint: Taint) -> bool:
-        """Files that show no placed pod at all say nothing about which agents the cluster runs."""
-        objects = self.case.objects
-        is_absent = _known(taint).is_of_agent and is_unseen(objects, _known(taint).pods)
-        return is_absent and any(each["spec"].get("nodeName") for each in objects.all(kinds.POD))
+        objects, known = self.case.objects, _known(taint)
+        return known.is_of_agent and is_unseen(objects, known.pods) and shows_system_pods(objects)
 
     def _state(self, taint: Taint) -> str:
         known = _known(taint)
@@ -175,8 +179,14 @@ class TaintsDiagnosis(Diagnosis):
         if found := self._troubles(taint, row):
             return f"check the component that should remove {taint.key}: {found[0]}"
         if is_unseen(self.case.objects, _known(taint).pods):
+            is_shown, unshown = shows_system_pods(self.case.objects), "The input shows no system pods"
             if self._lacks_network(row):
-                return "install a network plugin, since no pod seems to belong to one"
+                why = (
+                    ", since no pod seems to belong to one"
+                    if is_shown
+                    else f" if the cluster has none. {unshown}"
+                )
+                return f"install a network plugin{why}"
             if self._lacks_agent(taint):
                 command = shell_words("kubectl", "taint", "node", self.nodes.nodes[row].name, f"{taint.key}-")
                 return (
@@ -184,7 +194,8 @@ class TaintsDiagnosis(Diagnosis):
                     f"each node ({command}) and from the settings for new nodes"
                 )
             if _known(taint).is_starting:
-                return f"check that {remover} is installed, since no pod seems to belong to it"
+                why = ", since no pod seems to belong to it" if is_shown else f" and running. {unshown}"
+                return f"check that {remover} is installed{why}"
         return (
             _known(taint).step
             or f"wait for {remover} to remove {taint.key}. If the taint stays, check that component"
