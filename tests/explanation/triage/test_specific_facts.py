@@ -74,6 +74,13 @@ def test_another_error_is_quoted_without_secrets_and_blames_no_access_mode(told)
     assert "hunter2" not in said and "ReadWriteOnce" not in said
 
 
+@pytest.mark.parametrize(
+    "error", ["Quota exceeded: Queries per minute", "mount.nfs: access denied by server"]
+)
+def test_an_error_that_only_sounds_like_space_or_credentials_gets_no_such_advice(told, error):
+    assert "Correct what this error reports" in told(*failing(error), *pending(volumes=MOUNTS))
+
+
 def test_replicas_whose_errors_differ_only_by_ids_share_a_row_that_names_the_template(told):
     web = workload("StatefulSet", "web", replicas=2, podManagementPolicy="Parallel")
     objects = [*failing("")[:2], web]

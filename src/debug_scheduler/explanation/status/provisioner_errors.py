@@ -19,10 +19,12 @@ _OF_MODES = re.compile(r"access.?mode|multi.?(node|writer)|only support\w* ReadW
 # A CSI "capability" is an access mode together with a volume mode.
 _OF_CAPABILITIES = re.compile(r"capabilit(y|ies)\b.*\b(not supported|invalid)", re.IGNORECASE)
 _OF_PERMISSION = re.compile(
-    r"unauthori[sz]ed|not authorized|AuthorizationFailed|access ?denied|PermissionDenied|Unauthenticated"
-    r"|NoCredentialProviders|(get|retrieve|refresh) (cached )?credentials",
+    r"unauthori[sz]ed|not authorized|AuthorizationFailed|access ?denied(?! by server)|PermissionDenied"
+    r"|Unauthenticated|NoCredentialProviders|(get|retrieve|refresh) (cached )?credentials",
     re.IGNORECASE,
 )
+# These share their status code, and often the word "quota", with a lack of storage.
+_OF_REQUESTS = re.compile(r"rate.?limit|throttl|RequestLimit|per minute|larger than max", re.IGNORECASE)
 _OF_ROOM = re.compile(r"quota|ResourceExhausted|(not enough|insufficient|no) (free )?space", re.IGNORECASE)
 
 
@@ -48,7 +50,7 @@ def remedy_for(message: str, pod: PodFacts, claim: Manifest, driver: str, eviden
         )
     if _OF_PERMISSION.search(message):
         return f"Give the controller of {driver} the credentials or the permission that this error names"
-    if _OF_ROOM.search(message):
+    if _OF_ROOM.search(message) and not _OF_REQUESTS.search(message):
         return f"Free or add storage, or raise the quota, in the storage system behind {driver}"
     return f"Correct what this error reports. The log of the controller of {driver} has more"
 
