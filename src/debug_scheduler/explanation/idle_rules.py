@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from debug_scheduler.explanation.asked import AskedChange
+from debug_scheduler.explanation.asked import NOTHING_ASKED
 from debug_scheduler.explanation.diagnoses import Diagnoses
 from debug_scheduler.explanation.fixes.editing import Edits, NotApplicable, edited_pod, edits_of
 from debug_scheduler.explanation.fixes.patches import patches_of
@@ -29,9 +29,12 @@ from debug_scheduler.workloads.controller import Change
 
 def has_rules(spec: Manifest) -> bool:
     """Whether a pod has anything that could be idle. Most have not, and then the engine need not run."""
+    return bool(spec.get("affinity") or spec.get("topologySpreadConstraints") or _is_tolerant(spec))
+
+
+def _is_tolerant(spec: Manifest) -> bool:
     keys = (each.get("key") for each in spec.get("tolerations") or ())
-    is_tolerant = any(key and not passing_taint(key) for key in keys)
-    return bool(spec.get("affinity") or spec.get("topologySpreadConstraints") or is_tolerant)
+    return any(key and not passing_taint(key) for key in keys)
 
 
 class IdleRules:
@@ -48,8 +51,9 @@ class IdleRules:
             diagnoses = Diagnoses(self._probe, self._probe.pod, self._start.ownership)
             if diagnoses.case.workload and diagnoses.case.written.get("nodeName"):
                 return []
-            with suppress(PluginError):  # A need for a GPU or a volume may do what a rule leaves undone.
-                narrow(ask_every_filter(self._probe, diagnoses), diagnoses, AskedChange())
+            if _is_tolerant(diagnoses.case.written):
+                with suppress(PluginError):  # A need for a GPU or a volume may do what a toleration does not.
+                    narrow(ask_every_filter(self._probe, diagnoses), diagnoses, NOTHING_ASKED)
             self._case, plugins = diagnoses.case, list(map(diagnoses.of_plugin, self._probe.profile.plugins))
             found = [(rule.text, rule) for each in plugins for rule in each.idle_rules()]
             found += (
