@@ -13,9 +13,8 @@ from debug_scheduler.model.words import shell_words
 
 _COMMON_WORDS = frozenset({"com", "io", "org", "net", "example", "k8s", "kubernetes", "devices"})
 _VENDORS = frozenset({"nvidia", "amd", "intel"})
-_DEVICES = frozenset(
-    {"gpu", "npu", "fpga", "sgx", "qat", "dsa", "sriov", "rdma"}
-)  # A vendor has a plugin for each.
+# A vendor has a plugin for each.
+_DEVICES = frozenset({"gpu", "npu", "fpga", "sgx", "qat", "dsa", "sriov", "rdma"})
 _DRIVER_WORDS = ("driver", "installer", "toolkit")  # Each needs those before it.
 
 

@@ -1,6 +1,6 @@
 """The one type for a cause, whether the API server, a controller, the scheduler or a kubelet is behind it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass
@@ -16,3 +16,7 @@ class Finding:
     # For one pod's status: the words that follow its name, and the node chosen for it if it is not yet bound.
     headline: str = field(default="", compare=False)
     node: str = field(default="", compare=False)
+
+    def reworded(self, text: str, next_step: str) -> "Finding":
+        """Returns a copy whose headline has the new text too."""
+        return replace(self, text=text, next_step=next_step, headline=self.headline.replace(self.text, text))

@@ -80,7 +80,7 @@ class Autoscaling:
         who, is_real = pool.autoscaler, self._start.store.source(facts.manifest) is Source.CLUSTER
         is_overdue = is_real and self._status.is_older(facts.created, PROVISION_SECONDS)
         if pool.is_unseen and (said or is_overdue):
-            result.fixes = [each for each in result.fixes if each.keeps_intent and not _labels_a_node(each)]
+            result.fixes = _without_workarounds(result.fixes)
             result.waiting = Waiting(
                 can_help=False, text=f"No. {who} will not add a node until something changes."
             )
@@ -89,9 +89,7 @@ class Autoscaling:
             step = said.step or f"Read the pod's Event from {who}, and the log of {who}"
             if said.is_about_size:  # The Event settles the doubt, and the pod belongs on a new node.
                 doubt = ""
-                result.fixes = [
-                    each for each in result.fixes if each.keeps_intent and not _labels_a_node(each)
-                ]
+                result.fixes = _without_workarounds(result.fixes)
             return Finding(
                 "AutoscalerRefuses", f"{said.meaning.rstrip('.')}{f'; {doubt}' * bool(doubt)}", step
             )
@@ -111,7 +109,7 @@ class Autoscaling:
                 step = (
                     f"Check that {pool} allows such an instance type, or pass --node-types to have it checked"
                 )
-            result.fixes = [each for each in result.fixes if each.keeps_intent and not _labels_a_node(each)]
+            result.fixes = _without_workarounds(result.fixes)
             return Finding(
                 "NodeInDoubt", f"we cannot tell whether {who} will add a node for it: {doubt}", step
             )
@@ -146,8 +144,9 @@ class Autoscaling:
         return Finding(_CODES[obstacle.stage], text, step)
 
 
-def _labels_a_node(fix: Fix) -> bool:
-    return any(patch.kind == "Node" for patch in fix.patches)
+def _without_workarounds(fixes: list[Fix]) -> list[Fix]:
+    """Leaves out those that loosen the pod's rules or edit a node, for a pod that belongs on a new node."""
+    return [fix for fix in fixes if fix.keeps_intent and all(patch.kind != "Node" for patch in fix.patches)]
 
 
 def _as_new_maximum(fix: Fix, pool: Pool, size: int) -> Fix:

@@ -19,8 +19,7 @@ def with_holder(finding: Finding, pod: PodFacts, evidence: StatusEvidence) -> Fi
                 f"the ReadWriteOnce volume of its claim {claim['metadata']['name']} is still attached to "
                 f"{holder.node} (Multi-Attach), where the pod {holder.name} uses it"
             )
-            found = replace(finding, text=text, headline=finding.headline.replace(finding.text, text))
-            return _with_step(found, pod, holder, evidence)
+            return _with_step(finding.reworded(text, finding.next_step), pod, holder, evidence)
     return finding
 
 

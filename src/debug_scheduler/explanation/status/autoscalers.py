@@ -56,13 +56,11 @@ def autoscaler_outlook(pod: PodFacts, evidence: StatusEvidence) -> ScaleUp | Non
     if event.reason == "FailedScaleUp":
         meaning = f"{who} tried to add a node and failed: check the cloud's quota and available capacity."
         return ScaleUp(said, meaning, is_refusal=True, step="Check the cloud's quota and available capacity")
-    if is_refusal and (small := _too_small(event.message)):
-        why, step = small
-        meaning = f"{who} will not add a node: {why}."
-        return ScaleUp(said, meaning, is_refusal=True, step=step, is_about_size=True)
     if is_refusal:
-        why, step = _refusal(event.message)
-        return ScaleUp(said, f"{who} will not add a node: {why}.", is_refusal=True, step=step)
+        small = _too_small(event.message)
+        why, step = small or _refusal(event.message)
+        meaning = f"{who} will not add a node: {why}."
+        return ScaleUp(said, meaning, is_refusal=True, step=step, is_about_size=bool(small))
     if event.reason == "Nominated" and not _new_nodes(event):
         return ScaleUp(said, f"{who} expects it to fit on a node that exists, and adds none.")
     if len(set(claims)) >= _FRUITLESS_NODES:

@@ -1,7 +1,6 @@
 """Whether a pod's node may have a platform that its images are not built for. No object says which are."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -58,7 +57,7 @@ def with_architecture(
         f'{finding.next_step} If the log says "exec format error", add {ARCH}: {odd.usual} to the '
         f"nodeSelector of the pod's template, or build the image for {odd.value}."
     )
-    return replace(finding, text=text, next_step=step, headline=finding.headline.replace(finding.text, text))
+    return finding.reworded(text, step)
 
 
 def with_platform(finding: Finding, pod: PodFacts, evidence: StatusEvidence) -> Finding:
@@ -70,7 +69,7 @@ def with_platform(finding: Finding, pod: PodFacts, evidence: StatusEvidence) -> 
     platform, selector = "/".join(e.value for e in odd), listed([f"{e.label}: {e.usual}" for e in odd])
     text = f"{finding.text} (the node is {platform})"
     step = f"Add {selector} to the nodeSelector of the pod's template, or build the image for {platform}."
-    return replace(finding, text=text, next_step=step, headline=finding.headline.replace(finding.text, text))
+    return finding.reworded(text, step)
 
 
 def _labels_by_node(evidence: StatusEvidence) -> dict[str, dict[str, str]]:

@@ -47,7 +47,7 @@ def with_driver_pod(finding: Finding, message: str, node: str, evidence: StatusE
             f"move. If it is not, correct that path throughout {owner}. If it is, read the log of {pod}."
         )
     text = f"{finding.text}: {fact}"
-    return replace(finding, text=text, next_step=step, headline=finding.headline.replace(finding.text, text))
+    return finding.reworded(text, step)
 
 
 def _absence(sibling: PodFacts, node: str, evidence: StatusEvidence) -> Absence | None:
