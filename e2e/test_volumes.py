@@ -6,7 +6,6 @@ from e2e.harness import node, pod, resource, scheduled_condition, wait_for
 from tests.plugins.volumes.objects import (
     HOST,
     ZONE,
-    bound,
     claim,
     ephemeral,
     local,
@@ -165,12 +164,14 @@ def test_pods_are_scheduled_when_their_claim_appears(full_cluster, start_schedul
     ready(cluster, node("a"), node("b"))
     cluster.create_all([storage_class("static", "kubernetes.io/no-provisioner")])
     cluster.create_all([local("large", "b", "50Gi"), local("snug", "b", "6Gi")])
+    cluster.create(volume("ready", nodeAffinity=within(HOST, "a")))
     start_scheduler()
     homes = {"one": ("shared", "b"), "two": ("shared", "b"), "three": ("ready", "a")}
     for name, (wanted, _) in homes.items():
         wait_message(cluster, cluster.create(pod(name, volumes=[uses(wanted)])), f'"{wanted}" not found')
 
-    cluster.create_all([claim("shared", "static"), *bound("ready", nodeAffinity=within(HOST, "a"))])
+    # The controller binds "ready". It would mark as Lost a claim that only said that it was bound.
+    cluster.create_all([claim("shared", "static"), claim("ready", volumeName="ready")])
     for name, (_, home) in homes.items():
         assert cluster.wait_bound(f"Pod/{name}", PROMPTLY)["spec"]["nodeName"] == home
     assert cluster.get("PersistentVolumeClaim/shared")["spec"]["volumeName"] == "snug"
