@@ -8,7 +8,17 @@ from tests.builders.objects import node, pod, resource
 from tests.driver import apart, spread
 from tests.explanation.asking import REQUIRED, ask, offered, probe, taint
 from tests.explanation.stuck import box, wanting
-from tests.plugins.volumes.objects import HOST, ZONE, bound, claim, local, storage_class, uses, within
+from tests.plugins.volumes.objects import (
+    HOST,
+    ZONE,
+    bound,
+    claim,
+    ephemeral,
+    local,
+    storage_class,
+    uses,
+    within,
+)
 
 ARCH = "kubernetes.io/arch"
 DATA = [uses("data")]
@@ -36,6 +46,14 @@ def test_a_slip_is_told_from_another_name(written, existing, meant):
 def released(volume):
     volume["spec"]["claimRef"] = {"namespace": "default", "name": "old", "uid": "old"}
     return volume | {"status": {"phase": "Released"}}
+
+
+def lost(**claim_ref):
+    """Returns a volume, and a claim that has lost it."""
+    made, wanting_it = bound("data", storageClassName="zonal")
+    made["spec"]["claimRef"] = {"namespace": "default", "name": "data"} | claim_ref
+    wanting_it["metadata"]["uid"], wanting_it["spec"]["storageClassName"] = "new", "zonal"
+    return [made, wanting_it | {"status": {"phase": "Lost"}}]
 
 
 def agent(name, **spec):
@@ -152,6 +170,11 @@ CASES = {
         "no free volume suits its claim data",
         "free the Released volume v",
     ),
+    "claim of another in the way of an ephemeral volume": (
+        [node("a"), storage_class("zonal"), *bound("probe-x"), probe(volumes=[ephemeral("x")])],
+        "a claim that is not the pod's has the name",
+        "rename the volume or the pod",
+    ),
     "volume on a node that is gone": (
         [node("a"), *bound("data", nodeAffinity=within(HOST, "b")), probe(volumes=DATA)],
         "its volume is on b, but no node has that hostname",
@@ -171,6 +194,25 @@ def test_the_root_cause_and_the_next_step(name):
     result = ask(*objects)
     assert cause in result.root_cause.text
     assert result.root_cause.next_step.startswith(step)
+
+
+@pytest.mark.parametrize(
+    ("objects", "cause", "may_start_afresh", "can_help"),
+    [
+        (lost()[1:], "has lost its volume", True, False),
+        (lost(name="other"), "is reserved for another claim", True, False),
+        (lost(), "does not name the claim's uid", False, False),
+        (lost(uid="old"), "does not name the claim's uid", False, False),
+        (lost(uid="new"), "its PersistentVolume is back", False, True),
+        ([lost()[1] | {"status": {"phase": "Bound"}}], "is Bound, but", False, False),
+    ],
+)
+def test_a_claim_is_not_given_up_while_its_volume_may_be_there(objects, cause, may_start_afresh, can_help):
+    result = ask(node("a"), storage_class("zonal"), *objects, probe(volumes=DATA))
+    assert cause in result.root_cause.text
+    assert offered(result) == ["recreate claim data with an empty volume"] * may_start_afresh
+    assert "is deleted with it" not in result.model_dump_json()
+    assert result.waiting.can_help is can_help
 
 
 def test_an_architecture_is_never_dropped_nor_a_pool_entered_unasked():

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from debug_scheduler.framework.objects import Objects
 from debug_scheduler.model import kinds
 from debug_scheduler.model.quantity import from_nanos, nanos, show
 from debug_scheduler.model.words import listed
@@ -17,7 +18,8 @@ from debug_scheduler.objects.webhooks import outage_in
 
 _WRAPPING = re.compile(
     r"^(Error creating( job)?: |create (Pod|Claim) .*? failed error: )?"
-    r"((failed to create PVC \S+ )?(pods|persistentvolumeclaims|jobs\.batch) \"[^\"]*\" is forbidden: )?"
+    r"((failed to create PVC \S+ )?"
+    r"(pods|persistentvolumeclaims|resourceclaims\.resource\.k8s\.io|jobs\.batch) \"[^\"]*\" is forbidden: )?"
 )
 # For each kind of refusal: what the API server's message holds, a code, and the next step.
 _KNOWN = (
@@ -90,7 +92,7 @@ def has_room_now(store: Store, namespace: str, message: str) -> bool:
     )
 
 
-def with_remedy(refusal: Finding, store: Store, namespace: str, missing: int) -> Finding:
+def with_remedy(refusal: Finding, store: Objects, namespace: str, missing: int) -> Finding:
     """Makes the next step specific, where the API server's own words allow. `missing` pods were refused."""
     if enforced := enforced_in(refusal.text):
         return with_level(refusal, namespace, enforced, refusal.text)

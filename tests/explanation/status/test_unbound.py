@@ -8,6 +8,7 @@ from debug_scheduler.api import explain, load_policy
 from debug_scheduler.explanation.members import explain as explain_without_manifests
 from debug_scheduler.explanation.status import StatusEvidence, classify
 from debug_scheduler.model.pod_decode import decode_pod
+from debug_scheduler.objects.claims import ephemeral_claims
 from debug_scheduler.objects.clock import Clock
 from debug_scheduler.reports.explanation import RootCause
 from debug_scheduler.simulator.loading import scheduler_of
@@ -29,6 +30,7 @@ from tests.explanation.status.world import (
     turned_down,
     waiting,
 )
+from tests.plugins.volumes.objects import ephemeral
 
 
 def test_a_scheduler_that_nobody_runs_is_the_headline():
@@ -176,3 +178,23 @@ def test_autoscalers_correct_whether_waiting_helps(events, can_help, words):
     assert result.waiting.can_help == can_help
     assert words in result.waiting.text
     assert any(each["message"] in result.status.autoscaler for each in events)
+
+
+def test_the_refusal_of_an_ephemeral_volumes_claim_is_the_cause_while_the_claim_is_missing():
+    objects = [claim()[0], turned_down(volumes=[ephemeral("x", "gp3")])]
+    unreported = told(*objects).root_cause
+    assert unreported.text == "the claim for its ephemeral volume has not been created yet"
+
+    refusal = event(
+        "FailedBinding",
+        'ephemeral volume x: create PVC probe-x: persistentvolumeclaims "probe-x" is forbidden: '
+        "exceeded quota: disks, requested: requests.storage=5Gi, used: requests.storage=8Gi, "
+        "limited: requests.storage=10Gi",
+    )
+    cause = told(*objects, refusal).root_cause
+    assert (cause.code, "probe" in cause.text) == (unreported.code, False)
+    assert cause.next_step.startswith("Raise requests.storage to 13Gi in ResourceQuota")
+    assert cause.command.startswith("kubectl patch resourcequota disks")
+
+    both = turned_down(volumes=[ephemeral("x", "gp3"), ephemeral("y", "gp3")])
+    assert told(*claim()[:1], both, *ephemeral_claims(both)[:1], refusal).root_cause == unreported

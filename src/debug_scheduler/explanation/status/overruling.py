@@ -14,6 +14,7 @@ from debug_scheduler.explanation.status.evictions import predecessor_remark
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import bypass
 from debug_scheduler.explanation.status.node_risks import node_risks, volume_risks
+from debug_scheduler.explanation.status.own_claims import refused_claim
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.unanswered import scheduler_down, unserved_remark
 from debug_scheduler.explanation.status.victims import past_preemption
@@ -117,8 +118,14 @@ def _set_aside_the_engine(result: Explanation, status: Status, finding: Finding)
 
 
 def _add_pending(result: Explanation, status: Status, pod: PodFacts, evidence: StatusEvidence) -> None:
-    cause = result.root_cause if not status.code and result.state == "pending" else None
-    if cause and not result.fixes and (failed := provisioning.immediate_failure(pod, evidence)):
+    cause = result.root_cause if not status.code and result.state in ("pending", "gated") else None
+    if cause and (refusal := refused_claim(pod, cause.code, evidence)):
+        result.root_cause = RootCause.of(refusal)
+        result.verdict = sentence(f"{pod} is Pending: {refusal.text}")
+        result.waiting = Waiting(can_help=False, text="Only if the API server stops refusing the claim.")
+        return
+    has_no_fix = result.state == "pending" and not result.fixes
+    if cause and has_no_fix and (failed := provisioning.immediate_failure(pod, evidence)):
         cause.text, cause.next_step = failed
         result.verdict = sentence(f"{pod} is Pending: {cause.text}")
         result.waiting = Waiting(can_help=False, text="Only if the provisioner's error is temporary.")

@@ -28,10 +28,12 @@ from debug_scheduler.plugins.volumes.claim_reach import (
     waiting_reach,
     why_not_waiting,
 )
-from debug_scheduler.plugins.volumes.claims import existing_claims, usable_claim, waits_for_consumer
+from debug_scheduler.plugins.volumes.claims import existing_claims, named_claims, usable_claim
+from debug_scheduler.plugins.volumes.lost_claims import Loss, loss_of
 from debug_scheduler.plugins.volumes.matching import volume_nodes
 from debug_scheduler.plugins.volumes.proposals import VolumeChanges, using_claim
 from debug_scheduler.plugins.volumes.reasons import (
+    CLAIM_LOST,
     CLAIM_TAKEN,
     DISK_TAKEN,
     NO_ROOM,
@@ -109,7 +111,7 @@ class ClaimsDiagnosis(Diagnosis):
             return super().account(reasons, nodes, where)
         for name, found in self._claims.items():
             if isinstance(found, str):
-                return self._unusable(name, found)
+                return self._unusable(name)
         if clash := self._clash():
             a, b = clash
             return Account(
@@ -181,8 +183,14 @@ class ClaimsDiagnosis(Diagnosis):
             return f": {'each' if volumes[1:] else 'the only'} candidate {cause}"
         return ""
 
-    def _unusable(self, name: str, cause: str) -> Account:
+    def _unusable(self, name: str) -> Account:
         claim, spoken = self.cluster.get(Claim, name, self.pod.namespace), self._spoken(name)
+        is_ephemeral = name not in named_claims(self.pod)
+        if claim is None and is_ephemeral:  # One that is made by hand would not be the pod's.
+            return Account(
+                "the claim for its ephemeral volume has not been created yet",
+                "look at the pod's Events, and check that kube-controller-manager runs",
+            )
         if claim is None:
             elsewhere = [key[0] for key in self.cluster.records(Claim) if key[1] == name]
             remark = f", though one of that name is in namespace {listed(elsewhere)}" if elsewhere else ""
@@ -193,10 +201,13 @@ class ClaimsDiagnosis(Diagnosis):
             return Account(
                 f"{spoken} is being deleted", "stop the pods that still use it, then create it again"
             )
-        if claim.is_bound or claim.status.phase == "Lost":
+        if is_ephemeral and not claim.is_controlled_by(self.pod.uid):
             return Account(
-                f"{spoken} has lost its volume", "restore the PersistentVolume, or recreate the claim"
+                "a claim that is not the pod's has the name that its ephemeral volume needs",
+                "rename the volume or the pod, or delete that claim if nothing needs its data",
             )
+        if loss := loss_of(self.cluster, claim):
+            return loss.account(spoken)
         storage_class = self.cluster.get(StorageClass, claim.class_name)
         if (
             claim.spec.volume_name
@@ -217,8 +228,6 @@ class ClaimsDiagnosis(Diagnosis):
                 f'the storage class "{claim.class_name}" of {spoken} does not exist',
                 f"create the class {claim.class_name}",
             )
-        if waits_for_consumer(self.cluster, claim):  # So it is not the pod's to use.
-            return Account(cause, "delete the claim that an earlier pod of that name left")
         return Account(
             f"{storage_class.provisioner} has not provisioned a volume for {spoken}",
             f"look at the provisioner {storage_class.provisioner}, and at the claim's Events",
@@ -285,6 +294,10 @@ class ClaimsDiagnosis(Diagnosis):
             )
 
     def _claim_changes(self, claim: Claim, changes: VolumeChanges) -> Iterator[Proposal]:
+        if loss := loss_of(self.cluster, claim):
+            # In the other cases, the data may be there for the claim to have back.
+            yield from changes.for_unreachable() if loss in (Loss.GONE, Loss.TAKEN) else ()
+            return
         if claim.is_bound:
             # Not while the nodes that reach the volume might yet be given room.
             if self._clash() or not any(
@@ -320,6 +333,10 @@ class ClaimsDiagnosis(Diagnosis):
             for each in self._confining(reason, failing)
             if self._was_made_blindly(each)
         )
+        for claim in existing_claims(self.cluster, self.pod):
+            volume = self.cluster.get(PersistentVolume, claim.spec.volume_name)
+            if volume and volume.claim_key and loss_of(self.cluster, claim) is Loss.TAKEN:
+                found.append(f'Volume "{volume.metadata.name}" names the claim {"/".join(volume.claim_key)}.')
         for claim in self._unbound() if self.case.is_everywhere(failing) else ():
             found += self._near_misses(claim)
             if self.cluster.get(StorageClass, claim.class_name) is None and not claim.spec.volume_name:
@@ -333,6 +350,9 @@ class ClaimsDiagnosis(Diagnosis):
 
     def clears(self, reason: Reason, row: int) -> str:
         """No volume comes by itself for a claim whose class is missing, unless one is there to be bound."""
+        if reason.code == CLAIM_LOST.code:
+            losses = {loss_of(self.cluster, claim) for claim in existing_claims(self.cluster, self.pod)}
+            return "the claim is bound again" if losses - {None} == {Loss.OVER} else ""
         for claim in self._unbound():
             if self.cluster.get(StorageClass, claim.class_name) is None and reason.code == UNBOUND.code:
                 return (

@@ -153,6 +153,8 @@ class VolumeChanges:
             else f"volume {volume} is deleted with it"
         )
         gives_up = f"THE POD LOSES ITS DATA: {fate}. Back it up or copy it first."
+        if self._claim.status.phase == "Lost":
+            gives_up = "The pod starts without its old data. If that can be restored, restore it instead."
         edits.append(ObjectEdit(self._manifest, partial(_unbound, name), "recreate"))
         yield Proposal(text, DRASTIC * 2, objects=tuple(edits), gives_up=gives_up)
 
