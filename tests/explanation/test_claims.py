@@ -7,6 +7,7 @@ from tests.builders.claims import DRIVER
 from tests.builders.objects import node, pod, resource
 from tests.driver import Driver, raw
 from tests.explanation.asking import ask, details, probe
+from tests.explanation.status.world import told, turned_down
 from tests.plugins.volumes.objects import ZONE, bound, claim, csi_node, storage_class, uses, within
 
 DEVICES = "resource.k8s.io/v1"
@@ -111,6 +112,14 @@ def test_the_holders_of_a_disk_and_of_a_claim_are_named():
         result = ask(node("a"), *bound("once", "ReadWriteOncePod"), holder, probe(volumes=[volume]))
         assert words in details(result)
         assert result.filtering.groups[0].samples[0].problems[0].blockers == ["default/holder"]
+
+
+def test_a_deleted_claim_from_a_template_is_not_to_be_made_by_hand():
+    *supply, made = devices(1)
+    template = resource(DEVICES, "ResourceClaimTemplate", "t", "default", spec={"spec": made["spec"]})
+    wanting = turned_down(resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "t"}])
+    wanting["status"]["resourceClaimStatuses"] = WANTS
+    assert told(*supply, template, wanting).root_cause.next_step == "look at kube-controller-manager"
 
 
 def test_a_missing_device_class_is_named():

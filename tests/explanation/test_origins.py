@@ -22,6 +22,7 @@ from tests.plugins.volumes.objects import (
 
 ARCH = "kubernetes.io/arch"
 DATA = [uses("data")]
+DELETED = {"deletionTimestamp": "2026-01-01T00:00:00Z", "uid": "1", "resourceVersion": "2"}
 STATIC = storage_class("static", "kubernetes.io/no-provisioner")
 
 
@@ -46,6 +47,11 @@ def test_a_slip_is_told_from_another_name(written, existing, meant):
 def released(volume):
     volume["spec"]["claimRef"] = {"namespace": "default", "name": "old", "uid": "old"}
     return volume | {"status": {"phase": "Released"}}
+
+
+def provisioned(volume):
+    volume["metadata"]["annotations"] = {"pv.kubernetes.io/provisioned-by": "disk.csi.example"}
+    return volume
 
 
 def lost(**claim_ref):
@@ -174,6 +180,57 @@ CASES = {
         [node("a"), storage_class("zonal"), *bound("probe-x"), probe(volumes=[ephemeral("x")])],
         "a claim that is not the pod's has the name",
         "rename the volume or the pod",
+    ),
+    "class that only volumes made by hand have": (
+        [
+            node("a"),
+            storage_class("zonal"),
+            local("v", "a", "1Gi", "manual"),
+            claim("data", "manual"),
+            probe(volumes=DATA),
+        ],
+        "the only candidate has only 1Gi",
+        "create or free a PersistentVolume",
+    ),
+    "all volumes of the class taken": (
+        [node("a"), *bound("other", storageClassName="manual"), claim("data", "manual"), probe(volumes=DATA)],
+        "each volume of its class is bound to another claim",
+        "create or free a PersistentVolume",
+    ),
+    "deleted class whose volumes remain": (
+        [
+            node("a"),
+            provisioned(bound("other", storageClassName="gp2")[0]),
+            claim("data", "gp2"),
+            probe(volumes=DATA),
+        ],
+        'the storage class "gp2" of its claim data does not exist',
+        "create the class gp2",
+    ),
+    "named volume that is missing": (
+        [node("a"), claim("data", volumeName="v"), probe(volumes=DATA)],
+        "the volume that it names does not exist",
+        "create or free a PersistentVolume",
+    ),
+    "named volume of another class": (
+        [
+            node("a"),
+            storage_class("zonal"),
+            local("v", "a"),
+            claim("data", "zonal", volumeName="v"),
+            probe(volumes=DATA),
+        ],
+        'is of class "static", not "zonal"',
+        'set storageClassName of claim data to "static"',
+    ),
+    "claim that a snapshot keeps from being deleted": (
+        [
+            node("a"),
+            claim("data", meta=DELETED | {"finalizers": ["example.com/snapshot"]}),
+            probe(volumes=DATA),
+        ],
+        "its claim data is being deleted",
+        "find out why the finalizer example.com/snapshot",
     ),
     "volume on a node that is gone": (
         [node("a"), *bound("data", nodeAffinity=within(HOST, "b")), probe(volumes=DATA)],

@@ -198,3 +198,9 @@ def test_the_refusal_of_an_ephemeral_volumes_claim_is_the_cause_while_the_claim_
 
     both = turned_down(volumes=[ephemeral("x", "gp3"), ephemeral("y", "gp3")])
     assert told(*claim()[:1], both, *ephemeral_claims(both)[:1], refusal).root_cause == unreported
+
+
+def test_a_claim_that_is_pinned_to_a_missing_node_is_the_cause_of_a_refusal_too():
+    cause = told(*claim(selected="gone"), turned_down(volumes=MOUNTS)).root_cause
+    assert cause.code == "SelectedNodeGone"
+    assert cause.command == "kubectl annotate pvc data -n default volume.kubernetes.io/selected-node-"

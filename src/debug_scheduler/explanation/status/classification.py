@@ -3,7 +3,7 @@
 from debug_scheduler.explanation.status.ending import ending
 from debug_scheduler.explanation.status.evidence import StatusEvidence
 from debug_scheduler.explanation.status.hosting import lost_node
-from debug_scheduler.explanation.status.provisioning import awaited_device, awaited_volume
+from debug_scheduler.explanation.status.provisioning import awaited_device, awaited_volume, selected_node_gone
 from debug_scheduler.explanation.status.shapes import PodFacts
 from debug_scheduler.explanation.status.starting import not_started
 from debug_scheduler.explanation.status.unanswered import scheduler_error, untouched
@@ -23,8 +23,11 @@ def classify(manifest: Manifest, evidence: StatusEvidence, *, fits: bool = False
         return ending(pod, evidence)
     if pod.node:
         return lost_node(pod, evidence) or not_started(pod, evidence)
-    if pod.spec.get("schedulingGates") or (pod.scheduled.reason == "Unschedulable" and not fits):
+    if pod.spec.get("schedulingGates"):
         return None
+    gone = selected_node_gone(pod, evidence)
+    if gone or (pod.scheduled.reason == "Unschedulable" and not fits):
+        return gone
     awaited = awaited_volume(pod, evidence) or awaited_device(pod, evidence)
     return awaited or scheduler_error(pod) or untouched(pod, evidence)
 

@@ -10,7 +10,7 @@ from debug_scheduler.explanation.status.shapes import Event, PodFacts, quoted
 from debug_scheduler.framework.objects import Manifest
 from debug_scheduler.model import kinds
 from debug_scheduler.model.storage import SELECTED_NODE
-from debug_scheduler.model.words import counted, listed
+from debug_scheduler.model.words import counted, listed, shell_words
 from debug_scheduler.objects.findings import Finding
 
 _NEW_SECONDS = 10
@@ -26,6 +26,24 @@ def awaited_volume(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
         if node or failure:
             return _finding(pod, claim, node, failure, evidence)
     return None
+
+
+def selected_node_gone(pod: PodFacts, evidence: StatusEvidence) -> Finding | None:
+    """The scheduler refuses every other node for as long as the claim names that one."""
+    chosen = {each["metadata"]["name"]: selected_node(each) for each in unbound_claims(pod, evidence)}
+    names = [name for name, node in chosen.items() if node and evidence.lacks_node(node)]
+    if not names:
+        return None
+    return Finding(
+        "SelectedNodeGone",
+        "its claim is to be provisioned for a node that no longer exists",
+        f"Remove the annotation {SELECTED_NODE} from the claim, so that a node is chosen again.",
+        command=shell_words("kubectl", "annotate", "pvc", *names, "-n", pod.namespace, f"{SELECTED_NODE}-"),
+        headline=(
+            f"is Pending: its claim {names[0]} is to be provisioned for {chosen[names[0]]}, "
+            "which no longer exists"
+        ),
+    )
 
 
 def unbound_claims(pod: PodFacts, evidence: StatusEvidence) -> list[Manifest]:
@@ -76,13 +94,6 @@ def _finding(
     pod: PodFacts, claim: Manifest, node: str, failure: Event | None, evidence: StatusEvidence
 ) -> Finding:
     name, driver = claim["metadata"]["name"], driver_of(claim, evidence) or "its provisioner"
-    if node and evidence.lacks_node(node):
-        return Finding(
-            "SelectedNodeGone",
-            "its claim is to be provisioned for a node that no longer exists",
-            f"Remove the annotation {SELECTED_NODE} from the claim, so that a node is chosen again.",
-            headline=f"is Pending: its claim {name} is to be provisioned for {node}, which no longer exists",
-        )
     chosen = f"{node} is chosen, and " if node else ""
     details = evidence.once(("driver", driver), lambda: _controller_state(driver, evidence))
     details = [*_registration(driver, node, evidence), *details]

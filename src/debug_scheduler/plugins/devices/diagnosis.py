@@ -22,6 +22,7 @@ from debug_scheduler.plugins.devices.proposals import DeviceChanges
 from debug_scheduler.plugins.devices.reasons import (
     ALLOCATED_ELSEWHERE,
     CANNOT_ALLOCATE,
+    CLAIM_DELETING,
     CLAIM_LEFT_OVER,
     CLAIM_MISSING,
     CLASS_MISSING,
@@ -92,6 +93,11 @@ class DevicesDiagnosis(Diagnosis):
             return self._missing.no_class(str(reason.subjects[1]))
         if reason.code == CLAIM_MISSING.code:
             return self._missing.no_claim()
+        if reason.code == CLAIM_DELETING.code:
+            return Account(
+                "its ResourceClaim is being deleted",
+                "stop the pods that still use the claim. When it is gone, create it again",
+            )
         if reason.code == ALLOCATED_ELSEWHERE.code and any(self._given_up()):
             return Account(listed(list(self._given_up())), "look at the devices' driver")
         if reason.code == ALLOCATED_ELSEWHERE.code:

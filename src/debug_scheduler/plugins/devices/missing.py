@@ -58,7 +58,9 @@ class Missing:
         return Account("its claim has not been made from its template yet", "look at kube-controller-manager")
 
     def _missing_claims(self) -> Iterator[str]:
-        names = (entry.claim for entry in self._pod.spec.device_claims if entry.claim)
+        names = (
+            entry.claim for entry in self._pod.spec.device_claims if entry.claim and not entry.from_template
+        )
         return (name for name in names if self._cluster.get(ResourceClaim, name, self._pod.namespace) is None)
 
     @cached_property

@@ -55,7 +55,9 @@ def why_not_waiting(cluster: Cluster, claim: Claim) -> str:
     if not claim.class_name:
         return "it names no storage class, and no volume has been bound to it"
     if cluster.get(StorageClass, claim.class_name) is None:
-        return f'its storage class "{claim.class_name}" does not exist'
+        return (
+            f'its storage class "{claim.class_name}" does not exist, so only an existing volume can serve it'
+        )
     return f'no volume of class "{claim.class_name}" has been provisioned or bound for it'
 
 
@@ -78,9 +80,9 @@ def _describe(reach: Reach) -> list[str]:
     return [" or ".join(",".join(map(str, term.match_expressions)) for term in reach)] if reach else []
 
 
-def shortfall(volume: PersistentVolume, claim: Claim) -> str:
+def shortfall(volume: PersistentVolume, claim: Claim, *, of_any_class: bool = False) -> str:
     """Why a volume cannot serve a claim, its node affinity aside. Empty if it can."""
-    if volume.class_name != claim.class_name:
+    if volume.class_name != claim.class_name and not of_any_class:
         return f'is of class "{volume.class_name}", not "{claim.class_name}"'
     if volume.size < claim.size:
         return f"has only {show('storage', volume.size)}"

@@ -28,7 +28,7 @@ from debug_scheduler.plugins.volumes.claim_reach import (
     waiting_reach,
     why_not_waiting,
 )
-from debug_scheduler.plugins.volumes.claims import existing_claims, named_claims, usable_claim
+from debug_scheduler.plugins.volumes.claims import existing_claims, usable_claim
 from debug_scheduler.plugins.volumes.lost_claims import Loss, loss_of
 from debug_scheduler.plugins.volumes.matching import volume_nodes
 from debug_scheduler.plugins.volumes.proposals import VolumeChanges, using_claim
@@ -44,12 +44,18 @@ from debug_scheduler.plugins.volumes.reasons import (
     WRONG_ZONE,
 )
 from debug_scheduler.plugins.volumes.reported_capacity import too_little_storage
+from debug_scheduler.plugins.volumes.unusable_claims import (
+    account_of_unusable,
+    candidates,
+    is_provisioned,
+    nearest_miss,
+    needs_existing_volume,
+)
 
 _OF_BOUND = (OUT_OF_REACH.code, WRONG_ZONE.code)
 _OF_WAITING = (NO_VOLUME.code, NO_ROOM.code)
 _OF_OTHER_PODS = (TOO_MANY.code, DISK_TAKEN.code, CLAIM_TAKEN.code)
 _VOLUMES_NAMED = 3
-_PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 
 
 class ClaimsDiagnosis(Diagnosis):
@@ -111,7 +117,7 @@ class ClaimsDiagnosis(Diagnosis):
             return super().account(reasons, nodes, where)
         for name, found in self._claims.items():
             if isinstance(found, str):
-                return self._unusable(name)
+                return account_of_unusable(self.case, name, self._spoken(name))
         if clash := self._clash():
             a, b = clash
             return Account(
@@ -141,16 +147,15 @@ class ClaimsDiagnosis(Diagnosis):
             return Account(f"the class {claim.class_name} cannot provision volumes for {where}")
         text = f"no free volume suits {self._spoken(claim.metadata.name)} on {where}"
         return Account(
-            text + (self._nearest_miss(claim) or ", and its class does not provision volumes"),
+            text + (nearest_miss(self.cluster, claim) or ", and its class does not provision volumes"),
             f"create a PersistentVolume with {wish} there",
         )
 
     def _was_made_blindly(self, reach: ClaimReach) -> bool:
         """Whether a class that binds at once made the volume where the pod selects no node."""
         storage_class = self.cluster.get(StorageClass, reach.claim.class_name)
-        volume = self.case.objects.get(kinds.VOLUME, reach.claim.spec.volume_name) or {"metadata": {}}
-        is_provisioned = _PROVISIONED_BY in volume["metadata"].get("annotations", ())
-        if storage_class is None or storage_class.waits_for_consumer or not is_provisioned:
+        is_by_hand = not is_provisioned(self.case, reach.claim.spec.volume_name)
+        if storage_class is None or storage_class.waits_for_consumer or is_by_hand:
             return False
         rules = NodeRules(self.case.spec_of(self.pod), self.cluster.features)
         near = list(compress(self.nodes.nodes, reach.nodes))
@@ -173,66 +178,6 @@ class ClaimsDiagnosis(Diagnosis):
             f"if the name is wrong, {anew}",
         )
 
-    def _nearest_miss(self, claim: Claim) -> str:
-        """A clause on the volume that was probably meant, unnamed so that replicas agree."""
-        volumes = self._candidates(claim)
-        if any(each.status.phase == "Released" and not shortfall(each, claim) for each in volumes):
-            return ": a suitable volume is Released, and still names a deleted claim"
-        causes = {shortfall(each, claim) for each in volumes}
-        if len(causes) == 1 and (cause := causes.pop()):
-            return f": {'each' if volumes[1:] else 'the only'} candidate {cause}"
-        return ""
-
-    def _unusable(self, name: str) -> Account:
-        claim, spoken = self.cluster.get(Claim, name, self.pod.namespace), self._spoken(name)
-        is_ephemeral = name not in named_claims(self.pod)
-        if claim is None and is_ephemeral:  # One that is made by hand would not be the pod's.
-            return Account(
-                "the claim for its ephemeral volume has not been created yet",
-                "look at the pod's Events, and check that kube-controller-manager runs",
-            )
-        if claim is None:
-            elsewhere = [key[0] for key in self.cluster.records(Claim) if key[1] == name]
-            remark = f", though one of that name is in namespace {listed(elsewhere)}" if elsewhere else ""
-            return Account(
-                f"{spoken} does not exist{remark}", f"create the claim in namespace {self.pod.namespace}"
-            )
-        if claim.metadata.deletion_timestamp:
-            return Account(
-                f"{spoken} is being deleted", "stop the pods that still use it, then create it again"
-            )
-        if is_ephemeral and not claim.is_controlled_by(self.pod.uid):
-            return Account(
-                "a claim that is not the pod's has the name that its ephemeral volume needs",
-                "rename the volume or the pod, or delete that claim if nothing needs its data",
-            )
-        if loss := loss_of(self.cluster, claim):
-            return loss.account(spoken)
-        storage_class = self.cluster.get(StorageClass, claim.class_name)
-        if (
-            claim.spec.volume_name
-            or (storage_class and not storage_class.provisions)
-            or claim.spec.storage_class_name == ""
-        ):
-            return Account(
-                f"no volume has been bound to {spoken}{self._nearest_miss(claim)}",
-                "create or free a PersistentVolume that suits it",
-            )
-        if not claim.class_name:
-            return Account(
-                f"{spoken} names no storage class, and none is the default",
-                "create a StorageClass, and make it the default",
-            )
-        if storage_class is None:
-            return Account(
-                f'the storage class "{claim.class_name}" of {spoken} does not exist',
-                f"create the class {claim.class_name}",
-            )
-        return Account(
-            f"{storage_class.provisioner} has not provisioned a volume for {spoken}",
-            f"look at the provisioner {storage_class.provisioner}, and at the claim's Events",
-        )
-
     def _clash(self) -> tuple[ClaimReach, ClaimReach] | None:
         """Two claims that each have nodes, but none in common."""
         pairs = combinations([each for each in self._usable if each.nodes.any()], 2)
@@ -241,21 +186,8 @@ class ClaimsDiagnosis(Diagnosis):
     def _unbound(self) -> list[Claim]:
         return [claim for claim in existing_claims(self.cluster, self.pod) if not claim.is_bound]
 
-    def _candidates(self, claim: Claim) -> list[PersistentVolume]:
-        """The volumes that its author may have meant for a claim: not in use, and of its class if any is."""
-        volumes = self.cluster.records(PersistentVolume).values()
-        if claim.spec.volume_name:
-            return [volume for volume in volumes if volume.metadata.name == claim.spec.volume_name]
-        storage_class = self.cluster.get(StorageClass, claim.class_name)
-        idle = (
-            []
-            if storage_class and storage_class.provisions
-            else [v for v in volumes if v.status.phase != "Bound"]
-        )
-        return [volume for volume in idle if volume.class_name == claim.class_name] or idle
-
     def _near_misses(self, claim: Claim) -> Iterator[str]:
-        for volume in self._candidates(claim)[:_VOLUMES_NAMED]:
+        for volume in candidates(self.cluster, claim)[:_VOLUMES_NAMED]:
             cause = shortfall(volume, claim)
             if not cause and volume.claim_key and not volume.is_promised_to(claim):
                 cause = f"is {volume.status.phase}, and still names the claim {'/'.join(volume.claim_key)}"
@@ -305,14 +237,20 @@ class ClaimsDiagnosis(Diagnosis):
             ):
                 yield from changes.for_unreachable()
             return
-        for volume in self._candidates(claim):
+        for volume in candidates(self.cluster, claim):
             if volume.status.phase == "Released" and not shortfall(volume, claim):
                 yield from changes.for_released(volume)
                 break
+        if claim.spec.volume_name or not claim.class_name:
+            yield from changes.for_other_class(candidates(self.cluster, claim))
         if not claim.class_name and not claim.spec.volume_name:
             yield from changes.for_no_class()
-        elif claim.class_name and self.cluster.get(StorageClass, claim.class_name) is None:
+        elif self._lacks_class(claim):
             yield from changes.for_missing_class()
+
+    def _lacks_class(self, claim: Claim) -> bool:
+        is_missing = self.cluster.get(StorageClass, claim.class_name) is None
+        return is_missing and not needs_existing_volume(self.case, claim)
 
     def at_node(self, reason: Reason, row: int) -> NodeFinding:
         return NodeFinding([each.text for each in self._confining(reason, self.nodes.at([row]))])
@@ -339,7 +277,7 @@ class ClaimsDiagnosis(Diagnosis):
                 found.append(f'Volume "{volume.metadata.name}" names the claim {"/".join(volume.claim_key)}.')
         for claim in self._unbound() if self.case.is_everywhere(failing) else ():
             found += self._near_misses(claim)
-            if self.cluster.get(StorageClass, claim.class_name) is None and not claim.spec.volume_name:
+            if self._lacks_class(claim):
                 classes = [name for _, name in self.cluster.records(StorageClass)]
                 found.append(
                     f"The classes that exist: {listed(classes, most=5)}."
@@ -355,9 +293,7 @@ class ClaimsDiagnosis(Diagnosis):
             return "the claim is bound again" if losses - {None} == {Loss.OVER} else ""
         for claim in self._unbound():
             if self.cluster.get(StorageClass, claim.class_name) is None and reason.code == UNBOUND.code:
-                return (
-                    "a volume that suits its claim is created" if claim.spec.storage_class_name == "" else ""
-                )
+                return "" if self._lacks_class(claim) else "its claim gets a volume that suits it"
         return reason.clears
 
     def never(self, reason: Reason) -> str:

@@ -1,6 +1,6 @@
 """Changes to claims, classes and volumes. A claim's spec cannot be edited, so most make an object anew."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from debug_scheduler.framework.proposals import (
 from debug_scheduler.model import kinds
 from debug_scheduler.model.storage import Claim, PersistentVolume, StorageClass
 from debug_scheduler.model.typos import meant_by
+from debug_scheduler.plugins.volumes.claim_reach import shortfall
 
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 _DEFAULT_MARKS = DEFAULT_CLASS, "storageclass.beta.kubernetes.io/is-default-class"
@@ -110,11 +111,7 @@ class VolumeChanges:
         if manifest := self._case.objects.get(kinds.VOLUME, volume.metadata.name):
             freeing = ObjectEdit(manifest, lambda it: it["spec"].pop("claimRef", None))
             edits = [freeing, ObjectEdit(manifest, setting("status", phase="Available"), "consequence")]
-            storage_class = self._classes.get(self._claim.class_name)
-            if self._claim.spec.volume_name or not (storage_class and storage_class.waits_for_consumer):
-                edits.append(
-                    ObjectEdit(self._manifest, partial(_bound_to, volume.metadata.name), "consequence")
-                )
+            edits += self._binding(volume)
             caution = "The pod then sees the data that the volume's former claim left on it."
             yield Proposal(
                 f"free the Released volume {volume.metadata.name}",
@@ -122,6 +119,34 @@ class VolumeChanges:
                 objects=tuple(edits),
                 caution=caution,
             )
+
+    def for_other_class(self, volumes: Iterable[PersistentVolume]) -> Iterator[Proposal]:
+        """Gives the claim the class of a free volume that suits it in all else."""
+        claim = self._claim
+        for volume in volumes:
+            if (
+                volume.is_free
+                and shortfall(volume, claim)
+                and not shortfall(volume, claim, of_any_class=True)
+            ):
+                is_unset = claim.spec.storage_class_name is None
+                naming = setting("spec", storageClassName=volume.class_name)
+                edit = ObjectEdit(self._manifest, naming, "patch" if is_unset else "recreate")
+                yield Proposal(
+                    f'set storageClassName of claim {self._name} to "{volume.class_name}", '
+                    f"as volume {volume.metadata.name} has it",
+                    SLIGHT if claim.spec.volume_name else MODERATE,
+                    objects=(edit, *self._binding(volume)),
+                    caution="The pod then sees any data that is on the volume.",
+                )
+                return
+
+    def _binding(self, volume: PersistentVolume) -> list[ObjectEdit]:
+        """Returns the controller's binding of the claim, unless that is left to the scheduler."""
+        storage_class = self._classes.get(volume.class_name)
+        if storage_class and storage_class.waits_for_consumer and not self._claim.spec.volume_name:
+            return []
+        return [ObjectEdit(self._manifest, partial(_bound_to, volume.metadata.name), "consequence")]
 
     def _is_in_use(self) -> bool:
         """A claim is not deleted while a pod with a node names it, even a finished one."""
