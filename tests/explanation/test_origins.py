@@ -22,7 +22,10 @@ from tests.plugins.volumes.objects import (
 
 ARCH = "kubernetes.io/arch"
 DATA = [uses("data")]
-DELETED = {"deletionTimestamp": "2026-01-01T00:00:00Z", "uid": "1", "resourceVersion": "2"}
+EBS = "kubernetes.io/aws-ebs"
+BETA_CLASS = {"annotations": {"volume.beta.kubernetes.io/storage-class": "nfs"}}
+STORED = {"uid": "1", "resourceVersion": "2"}
+DELETED = STORED | {"deletionTimestamp": "2026-01-01T00:00:00Z"}
 STATIC = storage_class("static", "kubernetes.io/no-provisioner")
 
 
@@ -231,6 +234,33 @@ CASES = {
         ],
         "its claim data is being deleted",
         "find out why the finalizer example.com/snapshot",
+    ),
+    "class from the beta annotation, which storageClassName cannot change": (
+        [node("a"), local("v", "a"), claim("data", volumeName="v", meta=BETA_CLASS), probe(volumes=DATA)],
+        'is of class "static", not "nfs"',
+        "create or free a PersistentVolume",
+    ),
+    "in-tree provisioner": (
+        [
+            node("a"),
+            storage_class("gp2", EBS, mode="Immediate"),
+            claim("data", "gp2", meta=STORED),
+            probe(volumes=DATA),
+        ],
+        f"ebs.csi.aws.com, which replaces {EBS}",
+        "check that the CSI driver ebs.csi.aws.com is installed",
+    ),
+    "two claims and one volume": (
+        [
+            node("a"),
+            STATIC,
+            local("v", "a"),
+            claim("data", "static"),
+            claim("logs", "static"),
+            probe(volumes=[*DATA, uses("logs")]),
+        ],
+        "its 2 claims each need a volume on the same node",
+        "create more PersistentVolumes",
     ),
     "volume on a node that is gone": (
         [node("a"), *bound("data", nodeAffinity=within(HOST, "b")), probe(volumes=DATA)],

@@ -14,9 +14,16 @@ from debug_scheduler.model.volumes import InTreeSources
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
+DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+DEFAULT_MARKS = DEFAULT_CLASS, "storageclass.beta.kubernetes.io/is-default-class"
 
 # The nodes that match any of these terms, by their labels alone; None for all nodes.
 Reach = tuple[NodeTerm, ...] | None
+
+
+def is_default_class(manifest: dict[str, Any]) -> bool:
+    annotations = manifest.get("metadata", {}).get("annotations", {})
+    return "true" in map(annotations.get, DEFAULT_MARKS)
 
 
 class _Annotations(Part, frozen=True):

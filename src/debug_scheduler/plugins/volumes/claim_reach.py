@@ -30,7 +30,7 @@ def bound_reach(cluster: Cluster, claim: Claim, *, zoned: bool) -> ClaimReach | 
     if volume is None:
         return f'its volume "{claim.spec.volume_name}" does not exist'
     zones = list(zones_of(volume)) if zoned else []
-    rules = ", ".join((*_describe(volume.reach), *(f"{key}={' or '.join(values)}" for key, values in zones)))
+    rules = ", ".join((*described(volume.reach), *(f"{key}={' or '.join(values)}" for key, values in zones)))
     return ClaimReach(
         claim,
         volume_nodes(cluster, volume) & ~outside_zones(cluster.nodes, zones),
@@ -66,7 +66,7 @@ def waiting_reach(cluster: Cluster, claim: Claim) -> ClaimReach:
     unbound, storage_class = UnboundClaims(cluster, [current]), cluster.get(StorageClass, claim.class_name)
     rules = ["only existing volumes"]
     if storage_class and storage_class.provisions:
-        rules = _describe(storage_class.reach)
+        rules = described(storage_class.reach)
     if current.selected_node is not None:
         rules.append(f"being provisioned on {current.selected_node}")
     if unbound.no_room.any():
@@ -76,7 +76,7 @@ def waiting_reach(cluster: Cluster, claim: Claim) -> ClaimReach:
     return ClaimReach(claim, nodes, f"{text} ({', '.join(rules)})" if rules else text)
 
 
-def _describe(reach: Reach) -> list[str]:
+def described(reach: Reach) -> list[str]:
     return [" or ".join(",".join(map(str, term.match_expressions)) for term in reach)] if reach else []
 
 
@@ -84,6 +84,8 @@ def shortfall(volume: PersistentVolume, claim: Claim, *, of_any_class: bool = Fa
     """Why a volume cannot serve a claim, its node affinity aside. Empty if it can."""
     if volume.class_name != claim.class_name and not of_any_class:
         return f'is of class "{volume.class_name}", not "{claim.class_name}"'
+    if volume.metadata.deletion_timestamp:
+        return "is being deleted"
     if volume.size < claim.size:
         return f"has only {show('storage', volume.size)}"
     if missing := set(claim.spec.access_modes) - set(volume.spec.access_modes):

@@ -24,6 +24,7 @@ from debug_scheduler.model.words import listed, sentence
 from debug_scheduler.plugins.volumes.claim_reach import (
     ClaimReach,
     bound_reach,
+    described,
     shortfall,
     waiting_reach,
     why_not_waiting,
@@ -124,7 +125,14 @@ class ClaimsDiagnosis(Diagnosis):
                 f"its volumes share no node: one is {self._place(a)}, and another {self._place(b)}",
                 "move the data of one volume to where the other is",
             )
-        if not (confining := self._confining(reason, nodes)):
+        confining, waiting = self._confining(reason, nodes), self._unbound()
+        if not confining and reason.code == NO_VOLUME.code and waiting[1:]:  # Each alone would get one.
+            return Account(
+                f"its {len(waiting)} claims each need a volume on the same node, "
+                f"and there are too few on {where}",
+                "create more PersistentVolumes on one node",
+            )
+        if not confining:
             return super().account(reasons, nodes, where)
         reach, claim = confining[0], confining[0].claim
         if claim.is_bound and reach.nodes.any():
@@ -144,7 +152,10 @@ class ClaimsDiagnosis(Diagnosis):
             return too_little_storage(self.case, claim, self._spoken(claim.metadata.name), nodes, where)
         storage_class = self.cluster.get(StorageClass, claim.class_name)
         if storage_class and storage_class.provisions:
-            return Account(f"the class {claim.class_name} cannot provision volumes for {where}")
+            step = "use a node that the class's allowedTopologies allow, or use another class"
+            is_limited = storage_class.reach and claim.selected_node is None
+            text = f"the class {claim.class_name} cannot provision volumes for {where}"
+            return Account(text, step if is_limited else "")
         text = f"no free volume suits {self._spoken(claim.metadata.name)} on {where}"
         return Account(
             text + (nearest_miss(self.cluster, claim) or ", and its class does not provision volumes"),
@@ -192,7 +203,8 @@ class ClaimsDiagnosis(Diagnosis):
             if not cause and volume.claim_key and not volume.is_promised_to(claim):
                 cause = f"is {volume.status.phase}, and still names the claim {'/'.join(volume.claim_key)}"
             elif not cause and not volume_nodes(self.cluster, volume)[self.case.meant].any():
-                cause = "is out of reach of the nodes that the pod may use"
+                needs = "".join(f": it requires {rule}" for rule in described(volume.reach))
+                cause = f"is out of reach of the nodes that the pod may use{needs}"
             if cause:
                 yield f"Volume {volume.metadata.name} {cause}."
 

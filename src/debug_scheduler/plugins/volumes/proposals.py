@@ -16,12 +16,17 @@ from debug_scheduler.framework.proposals import (
     setting,
 )
 from debug_scheduler.model import kinds
-from debug_scheduler.model.storage import Claim, PersistentVolume, StorageClass
+from debug_scheduler.model.storage import (
+    DEFAULT_CLASS,
+    DEFAULT_MARKS,
+    Claim,
+    PersistentVolume,
+    StorageClass,
+    is_default_class,
+)
 from debug_scheduler.model.typos import meant_by
 from debug_scheduler.plugins.volumes.claim_reach import shortfall
 
-DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
-_DEFAULT_MARKS = DEFAULT_CLASS, "storageclass.beta.kubernetes.io/is-default-class"
 _LATE = "WaitForFirstConsumer"
 _OF_BINDING = ("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner")
 
@@ -51,8 +56,7 @@ class VolumeChanges:
         """The default first, then those that can make volumes."""
 
         def order(name: str) -> tuple[bool, bool]:
-            annotations = self._class_manifest(name)["metadata"].get("annotations", {})
-            return "true" not in map(annotations.get, _DEFAULT_MARKS), not self._classes[name].provisions
+            return not is_default_class(self._class_manifest(name)), not self._classes[name].provisions
 
         return sorted(self._classes, key=order)[:2]
 
@@ -123,6 +127,8 @@ class VolumeChanges:
     def for_other_class(self, volumes: Iterable[PersistentVolume]) -> Iterator[Proposal]:
         """Gives the claim the class of a free volume that suits it in all else."""
         claim = self._claim
+        if claim.metadata.annotations.class_name is not None:  # It would override storageClassName.
+            return
         for volume in volumes:
             if (
                 volume.is_free
@@ -186,7 +192,7 @@ class VolumeChanges:
 
 def _renamed(name: str, storage_class: Manifest, **fields: str) -> None:
     storage_class["metadata"]["name"] = name
-    for mark in _DEFAULT_MARKS:
+    for mark in DEFAULT_MARKS:
         storage_class["metadata"].get("annotations", {}).pop(mark, None)
     storage_class.update(fields)
 

@@ -3,14 +3,16 @@
 from debug_scheduler.cluster.state import Cluster
 from debug_scheduler.framework.diagnosis import Account, Case
 from debug_scheduler.model import kinds
-from debug_scheduler.model.storage import Claim, PersistentVolume, StorageClass
+from debug_scheduler.model.storage import Claim, PersistentVolume, StorageClass, is_default_class
 from debug_scheduler.model.words import listed
 from debug_scheduler.plugins.volumes.claim_reach import shortfall
 from debug_scheduler.plugins.volumes.claims import named_claims
 from debug_scheduler.plugins.volumes.lost_claims import loss_of
+from debug_scheduler.plugins.volumes.migration import BY_PLUGIN
 
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 _IN_USE = "kubernetes.io/pvc-protection"
+_AWAIT_CONTROLLER = "wait a minute, then check that kube-controller-manager runs"
 
 
 def account_of_unusable(case: Case, name: str, spoken: str) -> Account:
@@ -53,13 +55,15 @@ def _unbound(case: Case, claim: Claim, spoken: str) -> Account:
     if any(each.is_free and not shortfall(each, claim) for each in volumes):
         return Account(
             f"a free volume suits {spoken}, and has not been bound to it yet",
-            "wait a minute, then check that kube-controller-manager runs",
+            _AWAIT_CONTROLLER,
         )
     if needs_existing_volume(case, claim):
         return Account(
             f"no volume has been bound to {spoken}{nearest_miss(cluster, claim)}",
             "create or free a PersistentVolume that suits it",
         )
+    if not claim.class_name and any(map(is_default_class, case.objects.all(kinds.STORAGE_CLASS))):
+        return Account(f"{spoken} has not been given the default storage class yet", _AWAIT_CONTROLLER)
     if not claim.class_name:
         return Account(
             f"{spoken} names no storage class, and none is the default",
@@ -69,6 +73,12 @@ def _unbound(case: Case, claim: Claim, spoken: str) -> Account:
         return Account(
             f'the storage class "{claim.class_name}" of {spoken} does not exist',
             f"create the class {claim.class_name}, or a PersistentVolume of that class",
+        )
+    if migration := BY_PLUGIN.get(storage_class.provisioner):
+        return Account(
+            f"{migration.driver}, which replaces {migration.plugin}, "
+            f"has not provisioned a volume for {spoken}",
+            f"check that the CSI driver {migration.driver} is installed, and look at the claim's Events",
         )
     return Account(
         f"{storage_class.provisioner} has not provisioned a volume for {spoken}",

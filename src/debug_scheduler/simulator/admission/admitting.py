@@ -9,6 +9,7 @@ from debug_scheduler.model import kinds
 from debug_scheduler.model.kinds import Kind
 from debug_scheduler.model.label_keys import selecting_terms
 from debug_scheduler.model.quantity import nanos
+from debug_scheduler.model.storage import is_default_class
 from debug_scheduler.objects.findings import Finding
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.store import Store, is_stored, key_of, stable_uid
@@ -24,10 +25,6 @@ from debug_scheduler.simulator.admission.defaults import (
 from debug_scheduler.workloads.registry import type_named
 
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
-_DEFAULT_CLASS = (
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-)
 _BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
 
 
@@ -212,11 +209,7 @@ def storage_class_of(claim_or_volume: Manifest) -> str:
 def _default_storage_class(claim: Manifest, store: Store) -> None:
     if "storageClassName" in claim["spec"] or _BETA_CLASS in claim["metadata"].get("annotations", ()):
         return
-    defaults = [
-        each["metadata"]
-        for each in store.all(kinds.STORAGE_CLASS)
-        if any(each["metadata"].get("annotations", {}).get(key) == "true" for key in _DEFAULT_CLASS)
-    ]
+    defaults = [each["metadata"] for each in store.all(kinds.STORAGE_CLASS) if is_default_class(each)]
     if defaults:  # The newest wins, then the first by name. One from a file has yet to be created.
         by_name = sorted(defaults, key=lambda each: each["name"])
         newest = max(by_name, key=lambda each: each.get("creationTimestamp", "9"))
