@@ -6,7 +6,7 @@ from debug_scheduler import explain
 from debug_scheduler.model.typos import meant_by
 from tests.builders.objects import node, pod, resource
 from tests.driver import apart, spread
-from tests.explanation.asking import REQUIRED, ask, offered, probe, taint
+from tests.explanation.asking import REQUIRED, ask, details, offered, probe, taint
 from tests.explanation.stuck import box, wanting
 from tests.plugins.volumes.objects import (
     HOST,
@@ -300,6 +300,11 @@ def test_a_claim_is_not_given_up_while_its_volume_may_be_there(objects, cause, m
     assert offered(result) == ["recreate claim data with an empty volume"] * may_start_afresh
     assert "is deleted with it" not in result.model_dump_json()
     assert result.waiting.can_help is can_help
+
+
+def test_an_empty_label_value_is_shown():
+    result = ask(node("a", labels={"worker": ""}), probe(nodeSelector={"worker": "true"}))
+    assert 'the values in use are "".' in details(result)
 
 
 def test_an_architecture_is_never_dropped_nor_a_pool_entered_unasked():

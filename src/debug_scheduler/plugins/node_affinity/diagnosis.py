@@ -198,7 +198,8 @@ class NodeAffinityDiagnosis(Diagnosis):
                 and rule.key not in (HOSTNAME, NAME_FIELD)
                 and not set(values) & set(rule.values)
             ):
-                in_use = f"; the values in use are {listed(values, most=5)}" if values else ""
+                shown = [value or '""' for value in values]
+                in_use = f"; the values in use are {listed(shown, most=5)}" if values else ""
                 yield f"No node has the label {rule if values else rule.key}{in_use}."
             if self._is_from_class(rule):
                 yield "Admission adds it from the RuntimeClass, so removing it from the pod has no effect."
