@@ -10,6 +10,13 @@ from e2e.history.support import Recorder, asked
 from tests.builders.manifests import workload
 
 LEVEL = "pod-security.kubernetes.io/enforce"
+# As kube-scheduler writes them, with microseconds.
+MODERN_EVENT = resource(
+    "events.k8s.io/v1", "Event", "modern", "gone", type="Warning", reason="FailedScheduling",
+    regarding={"kind": "Pod", "namespace": "gone", "name": "p"}, eventTime="2026-01-01T03:00:00.250000Z",
+    series={"count": 2, "lastObservedTime": "2026-01-01T03:05:00.750000Z"},
+    action="Scheduling", reportingController="default-scheduler", reportingInstance="one",
+)  # fmt: skip
 
 
 def change_something(cluster, dice):
@@ -60,7 +67,9 @@ def comparable(snapshot):
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 7))])
 def test_the_state_at_any_time_equals_a_snapshot_taken_then(cluster, tmp_path, seed):
     dice, file, taken = random.Random(seed), tmp_path / "history.db", {}
-    cluster.create(resource("v1", "Namespace", "night"))
+    cluster.create_all(resource("v1", "Namespace", name) for name in ("night", "gone"))
+    cluster.call("POST", "/apis/events.k8s.io/v1/namespaces/gone/events", MODERN_EVENT)
+    cluster.delete("Namespace/gone")
     for start in range(2):
         for _ in range(30):
             change_something(cluster, dice)
@@ -78,4 +87,7 @@ def test_the_state_at_any_time_equals_a_snapshot_taken_then(cluster, tmp_path, s
     for moment, snapshot in taken.items():
         recorded = asked("snapshot", "-f", file, "--at", moment)
         assert "hunter2" not in str(recorded)
-        assert comparable(recorded) == comparable(snapshot)
+        found, expected = comparable(recorded), comparable(snapshot)
+        for one, other in zip(found["items"], expected["items"], strict=False):
+            assert one == other  # This shows what differs.
+        assert found == expected

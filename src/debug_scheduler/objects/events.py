@@ -53,6 +53,16 @@ def last_seen(event: Manifest) -> str:
     return max(filter(None, times), default="")
 
 
+def in_whole_seconds(event: Manifest) -> Manifest:
+    """Returns a server's Event with its times as they are read from a file, so that they compare as text."""
+
+    def cut(holder: Manifest, field: str) -> Manifest:
+        return holder | {field: f"{holder[field][:19]}Z"} if holder.get(field) else holder
+
+    series = {"series": cut(event["series"], "lastObservedTime")} if event.get("series") else {}
+    return cut(event, "eventTime") | series
+
+
 def subject_of(event: Manifest) -> tuple[str, str, str]:
     """The kind, namespace and name of what it is about."""
     about = event.get("involvedObject", {})

@@ -22,6 +22,7 @@ from debug_scheduler.model.version import NOT_FOUND, Origin, Version, VersionSou
 from debug_scheduler.model.version_choice import VersionChoice, newest_kubelet
 from debug_scheduler.objects.autoscaler_status import NodeGroup, as_config_map
 from debug_scheduler.objects.clock import Clock
+from debug_scheduler.objects.events import in_whole_seconds
 from debug_scheduler.objects.reading import API_VERSION, Manifests, refusal
 from debug_scheduler.objects.schema import Manifest
 from debug_scheduler.objects.states import created_at, pending
@@ -83,7 +84,8 @@ class ClusterInput:
             if kinds.BY_NAME[manifest["kind"]] in kinds.ADDED_ON:
                 custom.add(manifest, "the cluster")
             else:
-                store.put(with_public_messages(manifest))
+                is_event = manifest["kind"] == kinds.EVENT.name
+                store.put(with_public_messages(in_whole_seconds(manifest) if is_event else manifest))
         for _, manifest in custom.objects:
             store.put(manifest)
         store.add_gaps((*unseen, *custom.unseen))

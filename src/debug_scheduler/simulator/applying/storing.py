@@ -85,7 +85,10 @@ class _Applying:
         for ref in refused:
             self._take_back(self._asked[ref])
         deleted = list(self._delete_the_rest())
-        for name in sorted({each["metadata"].get("namespace", "default") for _, each in self._objects}):
+        housed = (
+            each for _, each in self._objects if each["kind"] != kinds.EVENT.name
+        )  # It may outlive one.
+        for name in sorted({each["metadata"].get("namespace", "default") for each in housed}):
             if not store.get(kinds.NAMESPACE, name):
                 self._add("", {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
         separate_uids(store)
