@@ -44,7 +44,8 @@ class Cluster(Client):
         if (obj["kind"], metadata["name"]) == ("ServiceAccount", "default") and in_original_namespace:
             return False
         writers = {entry["manager"] for entry in metadata.get("managedFields", [])}
-        return self.path(obj) not in self._original and writers != {"kube-apiserver"}
+        is_the_servers = writers == {"kube-apiserver"} and obj["kind"] != "Event"
+        return self.path(obj) not in self._original and not is_the_servers
 
     def _everything(self) -> list[Json]:
         def listed(served: Served) -> list[Json]:

@@ -35,10 +35,12 @@ class Recorder:
 
     def settled(self):
         """Returns a moment, as text, at which the history had all that was done before this call."""
-        time.sleep(0.4)
-        moment = time.time()
-        wait_for(lambda: periods(self.path)[-1].ended > moment, "the recorder")
+        self._reaches(time.time() + 0.4)  # A pause of our own would not show that the recorder got to run.
+        self._reaches(moment := time.time())
         return written(moment)
+
+    def _reaches(self, moment):
+        wait_for(lambda: periods(self.path)[-1].ended > moment, "the recorder")
 
 
 def written(moment):
