@@ -85,10 +85,9 @@ class _Applying:
         for ref in refused:
             self._take_back(self._asked[ref])
         deleted = list(self._delete_the_rest())
-        housed = (
-            each for _, each in self._objects if each["kind"] != kinds.EVENT.name
-        )  # It may outlive one.
-        for name in sorted({each["metadata"].get("namespace", "default") for each in housed}):
+        # An Event may outlive its namespace, so it does not show that one exists.
+        others = (each for _, each in self._objects if each["kind"] != kinds.EVENT.name)
+        for name in sorted({each["metadata"].get("namespace", "default") for each in others}):
             if not store.get(kinds.NAMESPACE, name):
                 self._add("", {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
         separate_uids(store)
