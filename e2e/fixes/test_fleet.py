@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from e2e.fixes.user import is_stuck
-from e2e.harness.client import wait_for
 
 FLEET = Path(__file__).parents[2] / "tests" / "samples" / "trouble.json.gz"
 STUCK = {
@@ -58,7 +57,9 @@ def set_up(user):
         and each["metadata"]["labels"]["app"] not in apps
         and each["metadata"]["ownerReferences"][0]["kind"] != "DaemonSet"
     )
-    wait_for(lambda: all(each["status"]["phase"] == "Bound" for each in cluster.list("PersistentVolume")))
+    for each in of("PersistentVolumeClaim"):  # A claim can be Bound 15 seconds later than its volume.
+        if each["spec"].get("volumeName"):
+            cluster.wait_for(each, lambda found: found["status"]["phase"] == "Bound")
     for target in (*reversed(STUCK), LEDGER):
         kind, _, name = target.split("/")
         cluster.create(as_new(next(each for each in of(kind) if each["metadata"]["name"] == name)))

@@ -75,10 +75,11 @@ class User:
 
     def fix(self, saying, stuck=1, *, first=True, namespace="default", app=None, from_snapshot=False):
         """Carry out the fix that has these words. It must claim to place every stuck replica."""
-        fixes = self.explain(self.stuck_pods(stuck, namespace, app)[0], from_snapshot)["fixes"]
+        answer = self.explain(self.stuck_pods(stuck, namespace, app)[0], from_snapshot)
+        fixes = answer["fixes"]
         offered = ["; ".join(each["changes"]) for each in fixes]
         matching = [n for n, text in enumerate(offered) if saying in text]
-        assert matching and not (first and matching[0]), offered
+        assert matching and not (first and matching[0]), offered or json.dumps(answer, indent=1)
         fix = fixes[matching[0]]
         print(json.dumps({key: fix[key] for key in ("changes", "commands", "cautions")}, indent=1))
         assert fix["solved"] == fix["stuck"] == stuck
