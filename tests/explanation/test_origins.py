@@ -302,6 +302,17 @@ def test_a_claim_is_not_given_up_while_its_volume_may_be_there(objects, cause, m
     assert result.waiting.can_help is can_help
 
 
+@pytest.mark.parametrize("named", [{}, {"volumeName": "data"}])
+@pytest.mark.parametrize(("uid", "is_reserved"), [("", True), ("1", True), ("of-a-deleted-claim", False)])
+def test_a_claim_whose_volume_is_reserved_needs_no_other(named, uid, is_reserved):
+    made = bound("data", storageClassName="zonal")[0]
+    made["spec"]["claimRef"]["uid"], made["metadata"]["resourceVersion"] = uid, "3"
+    waiting = claim("data", "zonal", meta=STORED, **named)
+    result = ask(node("a"), storage_class("zonal", mode="Immediate"), made, waiting, probe(volumes=DATA))
+    assert ("the binding is not finished" in result.root_cause.text) is is_reserved
+    assert result.root_cause.next_step.startswith("wait") is is_reserved
+
+
 def test_an_empty_label_value_is_shown():
     result = ask(node("a", labels={"worker": ""}), probe(nodeSelector={"worker": "true"}))
     assert 'the values in use are "".' in details(result)

@@ -58,7 +58,7 @@ def why_not_waiting(cluster: Cluster, claim: Claim) -> str:
         return (
             f'its storage class "{claim.class_name}" does not exist, so only an existing volume can serve it'
         )
-    return f'no volume of class "{claim.class_name}" has been provisioned or bound for it'
+    return f'no volume of class "{claim.class_name}" has been bound to it'
 
 
 def waiting_reach(cluster: Cluster, claim: Claim) -> ClaimReach:

@@ -52,6 +52,10 @@ def _being_deleted(case: Case, claim: Claim, spoken: str) -> Account:
 def _unbound(case: Case, claim: Claim, spoken: str) -> Account:
     cluster = case.cycle.cluster
     storage_class, volumes = cluster.get(StorageClass, claim.class_name), candidates(cluster, claim)
+    if _has_reserved_volume(cluster, claim):
+        return Account(
+            f"a volume is reserved for {spoken}, but the binding is not finished", _AWAIT_CONTROLLER
+        )
     if any(each.is_free and not shortfall(each, claim) for each in volumes):
         return Account(
             f"a free volume suits {spoken}, and has not been bound to it yet",
@@ -83,6 +87,16 @@ def _unbound(case: Case, claim: Claim, spoken: str) -> Account:
     return Account(
         f"{storage_class.provisioner} has not provisioned a volume for {spoken}",
         f"look at the provisioner {storage_class.provisioner}, and at the claim's Events",
+    )
+
+
+def _has_reserved_volume(cluster: Cluster, claim: Claim) -> bool:
+    """The controller writes to the volume first, and may leave the claim until its next resync."""
+    return any(
+        each.is_promised_to(claim)
+        and claim.spec.volume_name in ("", each.metadata.name)
+        and not shortfall(each, claim)
+        for each in cluster.records(PersistentVolume).values()
     )
 
 
