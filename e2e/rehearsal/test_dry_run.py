@@ -13,7 +13,7 @@ from debug_scheduler.objects.store import changed
 from e2e.chart.tools import environment
 from e2e.chart.tools import run as run_program
 from e2e.harness import ApiError, node, pod, resource, wait_for
-from e2e.kube.support import limited_kubeconfig
+from e2e.kube.support import custom_kind, limited_kubeconfig
 from tests.builders.manifests import container, run, workload
 
 ADMISSION = "admissionregistration.k8s.io/v1"
@@ -249,15 +249,13 @@ def test_a_policy_may_refuse_the_replacements_of_a_drain(own_cluster):
 
 def test_an_operators_object_counts_only_if_the_release_changes_it(own_cluster):
     own_cluster.create(node("a"))
-    own_cluster.wait_for(
-        own_cluster.create(WIDGETS), lambda live: len(live["status"].get("conditions") or ()) > 1
-    )
+    custom_kind(own_cluster, "example.com/v1", "Widget")
 
     def widget(size, chart):
         spec = {"size": size, "template": web()["spec"]["template"]}
         return resource("example.com/v1", "Widget", "one", meta={"labels": {"chart": chart}}, spec=spec)
 
-    own_cluster.call("POST", "/apis/example.com/v1/namespaces/default/widgets", widget(1, "1"))
+    own_cluster.create(widget(1, "1"))
     outcomes = [rehearse(own_cluster.kubeconfig, [widget(size, "2")])["outcome"] for size in (1, 2)]
     assert outcomes == ["passes", "mayFail"]
 
